@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+PYTEST := $(BIN)/pytest -q
+
+.PHONY: demo test test-slow test-container lint bench lock
+
+demo: $(READY)
+	$(BIN)/ccx-loop demo
+
+test: $(READY)
+	$(PYTEST) -n 3 -m "not slow and not container"
+
+test-slow: $(READY)
+	$(PYTEST) -n 3 -m slow
+
+test-container: $(READY)
+	$(PYTEST) -m container
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(READY)
+	$(BIN)/python tests/bench
+
+COMPILE := uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header
+lock:
+	$(COMPILE) pyproject.toml requirements/dev.in --extra agents -o requirements/dev.txt
+	$(COMPILE) pyproject.toml -c requirements/dev.txt --no-annotate -o requirements/runtime.txt
+
+$(READY): pyproject.toml requirements/dev.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --require-hashes -r requirements/dev.txt
+	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	touch $@

@@ -1,0 +1,302 @@
+"""The typed story of a change. Every report is rendered from it, and a run resumes from it."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Runtime = Literal["claude", "codex"]
+Role = Literal["implementer", "reviewer", "summariser", "assistant"]
+Step = Literal["baseline", "implement", "verify", "review", "adjudicate", "evidence", "summarise", "done"]
+Severity = Literal["critical", "high", "medium", "low"]
+Outcome = Literal["error", "stopped", "waiting", "no_change", "failing", "passed", "disputed", "unresolved"]
+
+EXIT_CODES: dict[Outcome, int] = {
+    "passed": 0,
+    "error": 1,
+    "disputed": 3,
+    "unresolved": 4,
+    "failing": 5,
+    "no_change": 6,
+    "waiting": 7,
+    "stopped": 8,
+}
+
+
+class Model(BaseModel):
+    # Building validators on first use keeps start-up quick.
+    model_config = ConfigDict(defer_build=True)
+
+
+class Request(Model):
+    title: str
+    text: str
+    source: str
+    unseen_images: int = 0
+
+
+class Build(Model):
+    """One run of the user's commands, or of a reproducer."""
+
+    commit: str
+    stage: Literal["setup", "verify", "repro"]
+    exit_code: int
+    timed_out: bool = False
+    seconds: float
+    output: str  # the start and the end; `log` names the fuller file in the run folder
+    log: str
+    reached_hosts: list[str] = []
+    blocked_hosts: list[str] = []
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0 and not self.timed_out
+
+    @property
+    def could_not_run(self) -> bool:
+        return self.exit_code in (126, 127)
+
+
+class Usage(Model):
+    input_tokens: int = 0  # cached ones included
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float = 0
+    models: list[str] = []
+    unpriced: list[str] = []  # models charged at the fallback rate
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            input_tokens=self.input_tokens + other.input_tokens,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cost_usd=self.cost_usd + other.cost_usd,
+            models=sorted({*self.models, *other.models}),
+            unpriced=sorted({*self.unpriced, *other.unpriced}),
+        )
+
+
+class Call(Model):
+    role: Role
+    runtime: Runtime
+    seconds: float = 0
+    usage: Usage = Field(default_factory=Usage)
+    denials: list[str] = []
+
+
+class Session(Model):
+    """The implementer's agent session. It has no id until its CLI has started it."""
+
+    runtime: Runtime
+    id: str | None = None
+    reported: Usage = Field(default_factory=Usage)  # both CLIs report usage as a running total
+    file_name: str | None = None
+    transcript: bytes | None = Field(default=None, exclude=True, repr=False)
+
+
+class FileChange(Model):
+    path: str
+    status: Literal["added", "modified", "deleted", "renamed"]
+    old_path: str | None = None
+    added: int = 0
+    removed: int = 0
+    binary: bool = False
+
+
+class Decision(Model):
+    """The implementer's answer to a finding. `not_fixed` is a claim of FIXED that changed nothing."""
+
+    round: int
+    by: Runtime
+    verdict: Literal["fixed", "not_fixed", "rejected"]
+    reason: str
+    commit: str
+
+
+class Finding(Model):
+    id: str
+    round: int
+    by: Runtime
+    severity: Severity
+    path: str
+    line: int | None
+    title: str
+    detail: str
+    repro: str | None = None
+    state: Literal["open", "fixed", "rejected", "withdrawn", "dismissed"] = "open"
+    ordered: bool = False  # a person sided with the reviewer
+    decisions: list[Decision] = []
+    repro_before: Build | None = None
+    repro_after: Build | None = None
+
+    @property
+    def reproduced(self) -> bool:
+        run = self.repro_before
+        return run is not None and not (run.passed or run.timed_out or run.could_not_run)
+
+    @property
+    def proved_fixed(self) -> bool:
+        return self.state == "fixed" and self.reproduced and self.repro_after is not None and self.repro_after.passed
+
+
+class Round(Model):
+    number: int
+    commit: str
+    reviewer: Runtime
+    implementer: Runtime
+    build: Build | None
+    verdict: Literal["PASS", "ISSUES"]
+    upheld: list[str] = []
+    unshown: list[str] = []  # files whose diff the prompt only named
+
+
+class Checks(Model):
+    verify: Literal["pass", "fail", "none"] = "none"
+    original_tests: Literal["pass", "fail", "none", "not_checked"] = "not_checked"
+    new_tests: Literal["fail_before", "pass_before", "none", "not_checked"] = "not_checked"
+
+
+class Evidence(Model):
+    """What the extra builds showed about one commit."""
+
+    commit: str
+    checks: Checks
+    touched_tests: list[str] = []  # existing tests, and what runs them
+    new_tests: list[str] = []
+    why_not_checked: Literal["in_place", "not_green", "no_build", "in_source", "timed_out", "red_baseline"] | None = (
+        None
+    )
+    original_build: Build | None = None
+
+
+class Ending(Model):
+    outcome: Literal["error", "stopped"]
+    cause: str
+    message: str
+
+
+class Notes(Model):
+    """Things that the reader should know, and that no outcome depends on."""
+
+    session_rebuilt: bool = False
+    summariser_failed: bool = False
+    blocked_hosts: list[str] = []
+    undeliverable: list[str] = []  # submodules that were edited
+    restored: list[str] = []  # tracked files that a build changed, put back
+
+
+class Run(Model):
+    """What one label, message or command asked for, and what that cost."""
+
+    kind: Literal["request", "message", "review", "fix", "dismiss"]
+    start: str
+    message: str | None = None  # a person's words that the implementer has yet to answer
+    earlier_rounds: int = 0
+    max_rounds: int
+    max_cost_usd: float
+    max_minutes: float
+    approval: bool = False
+    seconds: float = 0
+    calls: list[Call] = []
+    ending: Ending | None = None
+    notes: Notes = Field(default_factory=Notes)
+
+    @property
+    def usage(self) -> Usage:
+        return sum((call.usage for call in self.calls), Usage())
+
+
+class Record(Model):
+    id: str
+    request: Request
+    base: str
+    head: str
+    implementer: Runtime
+    reviewer: Runtime
+    setup_cmd: str | None
+    verify_cmd: str | None
+    isolated: bool
+    run: Run
+    step: Step = "baseline"  # the next one to take
+    after_baseline: Step = "implement"
+    session: Session | None = None
+    instructions: list[str] = []  # people's messages, which amend the request
+    answer: str = ""  # the implementer's own account, never shown to the reviewer
+    question: str | None = None
+    awaiting_approval: bool = False
+    baseline: Build | None = None
+    builds: list[Build] = []
+    rounds: list[Round] = []
+    findings: list[Finding] = []
+    files: list[FileChange] = []
+    evidence: Evidence | None = None
+    summary: str | None = None
+
+    def having(self, *states: str) -> list[Finding]:
+        return [finding for finding in self.findings if finding.state in states]
+
+    def snapshot(self) -> Self:
+        return self.model_copy(deep=True)
+
+    @property
+    def head_builds(self) -> list[Build]:
+        return [build for build in self.builds if build.commit == self.head]
+
+    @property
+    def build(self) -> Build | None:
+        """The last verification of head."""
+        return next(reversed(self.head_builds), None)
+
+    @property
+    def red(self) -> bool:
+        return self.build is not None and not self.build.passed
+
+    @property
+    def flaky(self) -> bool:
+        return len({build.passed for build in self.head_builds}) > 1
+
+    @property
+    def reviewed(self) -> bool:
+        return bool(self.rounds) and self.rounds[-1].commit == self.head
+
+    @property
+    def rounds_used(self) -> int:
+        return len(self.rounds) - self.run.earlier_rounds
+
+    @property
+    def head_evidence(self) -> Evidence | None:
+        return self.evidence if self.evidence and self.evidence.commit == self.head else None
+
+    @property
+    def checks(self) -> Checks:
+        checks = self.head_evidence.checks if self.head_evidence else Checks()
+        verify = "none" if self.build is None else "fail" if self.red else "pass"
+        return checks.model_copy(update={"verify": verify})
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.run.ending:
+            return self.run.ending.outcome
+        if self.question or self.awaiting_approval:
+            return "waiting"
+        if self.run.kind in ("request", "message") and self.head == self.run.start:
+            return "no_change"
+        return self.standing
+
+    @property
+    def standing(self) -> Literal["failing", "passed", "disputed", "unresolved"]:
+        """What is known about head, however the last run ended."""
+        if self.red:
+            return "failing"
+        if not self.reviewed or self.having("open"):
+            return "unresolved"
+        return "disputed" if self.having("rejected") else "passed"
+
+    @property
+    def ready(self) -> bool:
+        """Whether head has earned a green status, and its pull request may leave draft."""
+        return (
+            self.standing == "passed"
+            and self.checks.verify == "pass"
+            and self.head_evidence is not None
+            and self.checks.original_tests != "fail"
+        )

@@ -1,0 +1,135 @@
+"""Every setting: an environment variable, an Action input in lower case and, secrets aside, a flag."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from .errors import Mistake
+from .record import Runtime
+
+KEY_NAMES: dict[Runtime, str] = {"claude": "ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN", "codex": "OPENAI_API_KEY"}
+SECRET_NAME = re.compile(r"TOKEN|SECRET|KEY|PASSWORD|CREDENTIAL|AUTH", re.IGNORECASE)
+
+
+def _words(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _setting(default: Any, allowed: str, **bounds: Any) -> Any:
+    return Field(default, description=allowed, **bounds)
+
+
+Words = Annotated[list[str], NoDecode, BeforeValidator(_words)]
+Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
+Url = Annotated[str, Field(pattern=r"^https?://\S+$")]
+_POSITIVE = {"gt": 0, "allow_inf_nan": False}
+_EFFORTS = "minimal, low, medium, high, xhigh or max"
+
+
+@dataclass(frozen=True)
+class Credential:
+    name: str  # the variable that holds it
+    value: str = field(repr=False)
+
+
+class Settings(BaseSettings):
+    """A field's description completes the sentence "NAME must be ..."."""
+
+    model_config = SettingsConfigDict(env_ignore_empty=True)
+
+    verify_cmd: str | None = _setting(None, "a shell command that builds and tests the project")
+    setup_cmd: str | None = _setting(None, "a shell command that installs its dependencies")
+    max_rounds: int = _setting(3, "a whole number of review rounds, from 1 to 20", ge=1, le=20)
+    max_cost_usd: float = _setting(10, "a number of dollars above 0, for the agents in one run", **_POSITIVE)
+    max_minutes: float = _setting(45, "a number of minutes above 0, for the agents in one run", **_POSITIVE)
+    verify_minutes: float = _setting(30, "a number of minutes above 0, for each build", **_POSITIVE)
+    implementer: Runtime = _setting("claude", "claude or codex")
+    reviewer: Runtime | None = _setting(None, "claude or codex")
+    claude_model: str = _setting("opus", "a Claude model or alias")
+    codex_model: str | None = _setting(None, "a Codex model")
+    claude_effort: Effort | None = _setting(None, _EFFORTS)
+    codex_effort: Effort | None = _setting(None, _EFFORTS)
+    summary_model: str = _setting("sonnet", "a Claude model such as sonnet or haiku, or none")
+    approval: bool = _setting(False, "true or false")
+    anthropic_api_key: SecretStr | None = _setting(None, "an Anthropic API key, on one line")
+    claude_code_oauth_token: SecretStr | None = _setting(None, "a token from `claude setup-token`, on one line")
+    openai_api_key: SecretStr | None = _setting(None, "an OpenAI API key, on one line")
+    anthropic_base_url: Url | None = _setting(None, "an http(s) address")
+    openai_base_url: Url | None = _setting(None, "an http(s) address, usually ending in /v1")
+    github_token: SecretStr | None = _setting(None, "the job's token, an App token or a PAT, on one line")
+    trigger_label: str = _setting("ccx", "the label that starts a run")
+    base_branch: str | None = _setting(None, "the branch that pull requests target")
+    listen: Literal["commands", "all"] = _setting("commands", "commands or all")
+    agent_network: Literal["learned", "open"] = _setting("learned", "learned or open")
+    agent_hosts: Words = _setting([], "host names, separated by commas or spaces")
+    pass_env: Words = _setting([], "names of variables, separated by commas or spaces, and none of the bot's own keys")
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _tidy(cls, value: Any, info: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        value = value.replace("\r\n", "\n").strip()
+        if info.field_name in SECRET_FIELDS and value and not re.fullmatch(r"[!-~]+", value):
+            raise ValueError("a key has no spaces or line breaks")
+        if info.field_name in ("implementer", "reviewer", "listen", "agent_network", "claude_effort", "codex_effort"):
+            value = value.lower()
+        return value or cls.model_fields[info.field_name].default
+
+    @field_validator("pass_env")
+    @classmethod
+    def _keeps_keys_from_agents(cls, names: list[str]) -> list[str]:
+        if any(not name.isidentifier() or name.lower().removeprefix("input_") in SECRET_FIELDS for name in names):
+            raise ValueError("not a variable that agents may read")
+        return names
+
+    def reviewer_for(self, implementer: Runtime) -> Runtime:
+        """The other runtime, unless the user chose one runtime for both roles."""
+        if self.reviewer == self.implementer == implementer:
+            return implementer
+        return "codex" if implementer == "claude" else "claude"
+
+    def credential(self, runtime: Runtime) -> Credential | None:
+        names = ["openai_api_key"] if runtime == "codex" else ["anthropic_api_key", "claude_code_oauth_token"]
+        for name in names:
+            if secret := getattr(self, name):
+                return Credential(name.upper(), secret.get_secret_value())
+        return None
+
+    def base_url(self, runtime: Runtime) -> str | None:
+        url = self.openai_base_url if runtime == "codex" else self.anthropic_base_url
+        return url.rstrip("/") if url else None
+
+    def secret_values(self) -> list[str]:
+        own = [secret.get_secret_value() for name in SECRET_FIELDS if (secret := getattr(self, name))]
+        passed = [os.environ.get(name, "") for name in self.pass_env if SECRET_NAME.search(name)]
+        # Short values such as "postgres" are ordinary words too; hiding those would mangle reports and block pushes.
+        return [value for value in own if len(value) >= 8] + [value for value in passed if len(value) >= 12]
+
+
+SECRET_FIELDS = ("anthropic_api_key", "claude_code_oauth_token", "openai_api_key", "github_token")
+
+
+def action_inputs() -> dict[str, str]:
+    """The runner hands each input over as INPUT_<NAME>."""
+    return {name: os.environ.get(f"INPUT_{name.upper()}", "") for name in Settings.model_fields}
+
+
+def load(overrides: Mapping[str, str | None]) -> Settings:
+    """Inputs or flags beat the environment, which beats the defaults. Empty means unset."""
+    given: dict[str, Any] = {name: value for name, value in overrides.items() if value and value.strip()}
+    try:
+        return Settings(**given)
+    except ValidationError as invalid:
+        wrong = {str(error["loc"][0]): error["input"] for error in invalid.errors()}
+        raise Mistake(" ".join(_complaint(name, value) for name, value in wrong.items())) from None
+
+
+def _complaint(name: str, value: object) -> str:
+    shown = "" if name in SECRET_FIELDS else f", not {value!r}"
+    return f"{name.upper()} must be {Settings.model_fields[name].description}{shown}."

@@ -1,0 +1,29 @@
+"""A run's folder: every prompt, answer and log, numbered in the order in which they happened."""
+
+import itertools
+import time
+from pathlib import Path
+
+from .secrets import Secrets
+
+
+class RunFolder:
+    def __init__(self, parent: Path, secrets: Secrets) -> None:
+        stamp = time.strftime("run-%Y%m%d-%H%M%S", time.gmtime())
+        names = (f"{stamp}-{n:02}" if n > 1 else stamp for n in itertools.count(1))
+        self.path = next(parent / name for name in names if not (parent / name).exists())
+        self.path.mkdir(parents=True)
+        self.secrets = secrets
+        self._numbers = itertools.count(1)
+
+    def next_name(self, label: str) -> str:
+        return f"{next(self._numbers):02}-{label}"
+
+    def new_log(self, label: str) -> Path:
+        return self.path / f"{self.next_name(label)}.log"
+
+    def write(self, name: str, text: str) -> None:
+        """Replaces the file in one move, so that a kill never leaves half of it."""
+        draft = self.path / f".{name}.draft"
+        draft.write_text(self.secrets.scrub_text(text), encoding="utf-8")
+        draft.replace(self.path / name)

@@ -1,0 +1,59 @@
+"""What a workspace gives one agent for one step."""
+
+import io
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from ..errors import Fault
+from ..record import Usage
+from ..settings import Credential
+from .git import paths_in
+from .process import Shell
+
+LARGEST_READ = 40 << 20
+FILE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Seat:
+    """Files are found, read and written as the seat's own user, so a link that an agent planted gains it nothing."""
+
+    shell: Shell
+    scratch: Path  # outside the tree; the agent may read it
+    base_url: str | None  # None: the CLI's own
+    credential: Credential | None  # None: the CLI's own login
+    confined: bool = False  # the workspace is the sandbox, so the CLI needs none of its own
+    metered: Callable[[], Usage] | None = None  # what a gateway counted, which beats what the CLI reports
+
+    def find(self, folders: Sequence[Path], name: str) -> list[Path]:
+        argv = ["find", "-L", *map(str, folders), "-maxdepth", "8", "-name", name, "-type", "f", "-print0"]
+        return [Path(path) for path in paths_in(self._exchange(argv)[1])]
+
+    def read(self, path: Path) -> bytes | None:
+        code, content = self._exchange(["head", "-c", str(LARGEST_READ + 1), str(path)])
+        return content if code == 0 and len(content) <= LARGEST_READ else None
+
+    def write(self, path: Path, content: bytes | IO[bytes]) -> Path:
+        script = 'mkdir -p "$(dirname "$1")" && rm -f "$1" && cat > "$1"'
+        code, _ = self._exchange(["sh", "-c", script, "sh", str(path)], content)
+        if code:
+            raise Fault(f"Could not write {path} for the agent. Check that the disk has room, then continue.")
+        return path
+
+    def _exchange(self, argv: Sequence[str], content: bytes | IO[bytes] = b"") -> tuple[int, bytes]:
+        with tempfile.TemporaryFile() as source:
+            shutil.copyfileobj(io.BytesIO(content) if isinstance(content, bytes) else content, source)
+            source.seek(0)
+            system = {"PATH": "/usr/bin:/bin"}
+            with self.shell.popen(argv, stdin=source, stderr=subprocess.DEVNULL, env=system) as child:
+                try:
+                    output = child.communicate(timeout=FILE_SECONDS)[0]
+                except subprocess.TimeoutExpired:
+                    child.kill()
+                    output = b""
+        return child.returncode, output
