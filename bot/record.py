@@ -6,9 +6,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 Runtime = Literal["claude", "codex"]
 Role = Literal["implementer", "reviewer", "summariser", "assistant"]
-Step = Literal["baseline", "implement", "verify", "review", "adjudicate", "evidence", "summarise", "done"]
+Step = Literal["baseline", "implement", "verify", "review", "reproduce", "adjudicate", "evidence", "summarise", "done"]
 Severity = Literal["critical", "high", "medium", "low"]
 Outcome = Literal["error", "stopped", "waiting", "no_change", "failing", "passed", "disputed", "unresolved"]
+
+DIRECT_CONNECTION = "DIRECT"  # among blocked hosts: a connection that went round the proxy, so its host is unknown
 
 EXIT_CODES: dict[Outcome, int] = {
     "passed": 0,
@@ -162,9 +164,7 @@ class Evidence(Model):
     checks: Checks
     touched_tests: list[str] = []  # existing tests, and what runs them
     new_tests: list[str] = []
-    why_not_checked: Literal["in_place", "not_green", "no_build", "in_source", "timed_out", "red_baseline"] | None = (
-        None
-    )
+    why_not_checked: Literal["in_place", "not_green", "no_build", "in_source", "no_result", "red_baseline", ""] = ""
     original_build: Build | None = None
 
 
@@ -189,7 +189,8 @@ class Run(Model):
 
     kind: Literal["request", "message", "review", "fix", "dismiss"]
     start: str
-    message: str | None = None  # a person's words that the implementer has yet to answer
+    message: str | None = None
+    guidance: str | None = None  # a person's answer or advice, until the implementer has acted on it
     earlier_rounds: int = 0
     max_rounds: int
     max_cost_usd: float
@@ -238,6 +239,10 @@ class Record(Model):
         return self.model_copy(deep=True)
 
     @property
+    def interrupted(self) -> bool:
+        return self.step != "done" and not self.question
+
+    @property
     def head_builds(self) -> list[Build]:
         return [build for build in self.builds if build.commit == self.head]
 
@@ -278,6 +283,8 @@ class Record(Model):
             return self.run.ending.outcome
         if self.question or self.awaiting_approval:
             return "waiting"
+        if self.step != "done":
+            return "stopped"  # as it stands if the process is killed now
         if self.run.kind in ("request", "message") and self.head == self.run.start:
             return "no_change"
         return self.standing

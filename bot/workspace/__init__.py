@@ -14,6 +14,9 @@ class Workspace(Protocol):
     git: Git
     isolated: bool
 
+    def check_program(self, path: str) -> None:
+        """Raises `Fault` if the agents could not start this CLI here."""
+
     def begin(self, notes: Notes, learned_hosts: list[str]) -> None:
         """Starts a run: where to note what the reader should know, and the hosts that an earlier baseline reached."""
 
