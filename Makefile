@@ -30,6 +30,7 @@ COMPILE := uv pip compile --quiet --universal --generate-hashes --python-version
 lock:
 	$(COMPILE) pyproject.toml requirements/dev.in --extra agents -o requirements/dev.txt
 	$(COMPILE) pyproject.toml -c requirements/dev.txt --no-annotate -o requirements/runtime.txt
+	sed -n 's/^agents = \[\(.*\)\]/\1/p' pyproject.toml | tr -d '" ' | tr , '\n' | $(COMPILE) - --no-deps --no-annotate -o requirements/agents.txt
 
 $(READY): pyproject.toml requirements/dev.txt
 	$(PYTHON) -m venv .venv
