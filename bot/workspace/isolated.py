@@ -1,0 +1,219 @@
+"""The Action's workspace: three unprivileged users, each with a tree, behind a gateway and a firewall."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from ..errors import Fault
+from ..record import DIRECT_CONNECTION, Build, Notes, Role, Runtime
+from ..settings import Settings
+from .builds import Builder
+from .folder import RunFolder
+from .git import Git, printable
+from .origin import Origin
+from .process import Runner, Shell
+from .sandbox.accounts import accounts, claimed_box
+from .sandbox.backup import put_back_afterwards
+from .sandbox.checkout import Checkout
+from .sandbox.environment import common_environment, environment_of
+from .sandbox.gateway import Gateway
+from .sandbox.hiding import hidden
+from .sandbox.hosts import Hosts, Visits
+from .sandbox.network import Network
+from .sandbox.stores import Stores
+from .sandbox.users import User, restrict_children
+from .seat import Seat
+
+
+class Isolated:
+    isolated = True
+    git: Git
+
+    def __init__(self, settings: Settings, runner: Runner, folder: RunFolder, origin: Origin) -> None:
+        self._settings, self._folder, self._origin = settings, folder, origin
+        self._builder = Builder(settings, runner, folder)
+        self._hosts = Hosts(settings.agent_hosts)
+        self._env = common_environment(settings)
+        self._notes = Notes()
+        self._stack = contextlib.ExitStack()
+        self._network: Network | None = None
+        self._prepared: str | None = None  # the git tree that the work tree holds, with its dependencies
+        self._installed: str | None = None  # the commit that the verify tree holds, with its dependencies
+
+    def __enter__(self) -> Self:
+        if os.geteuid():
+            raise Fault("`ccx-loop action` needs root, to run agents as other users. Use the Action, or sudo -E.")
+        with contextlib.ExitStack() as stack:
+            try:
+                self._set_up(stack)
+            except OSError as error:
+                raise Fault(
+                    f"The sandbox could not be set up ({error}). It needs Linux, a writable /etc and /var/lib, "
+                    "and a container's usual capabilities."
+                ) from error
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def _set_up(self, stack: contextlib.ExitStack) -> None:
+        stack.callback(os.umask, os.umask(0o022))
+        box = stack.enter_context(claimed_box()).resolve()
+        users = stack.enter_context(accounts(box))
+        self._implementer, self._reviewer, self._verifier = users
+        restrict_children(self._implementer)
+        stack.enter_context(hidden(self._folder.path, users))
+        if self._settings.agent_network == "learned":
+            self._network = Network(self._hosts, users, stack)
+            self._env |= self._network.variables(self._env)
+        self._stores = Stores(box, self._origin)
+        self.git = self._stores.main
+        name = self._origin.repository.rpartition("/")[2]  # some builds name the project after its folder
+        self._work, self._review, self._verify = (
+            Checkout(self._stores, self.git, user.folder / "src" / name, user, writable=user != self._reviewer)
+            for user in users
+        )
+        self._start_afresh(self._implementer)
+
+    def check_program(self, path: str) -> None:
+        for user in (self._implementer, self._reviewer):
+            if not user.paths_where('[ -x "$p" ]', [Path(path)]):
+                raise Fault(
+                    f"The agents' users cannot run {path}. Install it where every user can, such as under /opt, "
+                    "and outside the checkout."
+                )
+
+    def begin(self, notes: Notes, learned_hosts: list[str]) -> None:
+        self._notes = notes
+        self._hosts.learned = set(learned_hosts)
+
+    def baseline(self, base: str) -> Build:
+        # No code but base's may run while hosts are learned: not from a used home, nor from a used work tree.
+        self._start_afresh(self._verifier)
+        unused = self._work.commit is None
+
+        def side_by_side() -> Build:
+            with ThreadPoolExecutor(1) as pool:
+                preparing = pool.submit(self._prepare, base) if unused else None
+                build = self._build(base)
+            setup = preparing.result() if preparing else build
+            return build if setup.passed or (build.stage == "setup" and not build.passed) else setup
+
+        build = self._watched(side_by_side, learning=True)
+        self._hosts.learned |= set(build.reached_hosts)
+        return build
+
+    @contextlib.contextmanager
+    def seat(self, role: Role, runtime: Runtime, commit: str, budget_usd: float) -> Iterator[Seat]:
+        if role != "implementer":
+            user, checkout = self._reviewer, self._review
+            self._start_afresh(user)
+            if checkout.commit != commit:
+                checkout.switch(commit, clean=False)
+        else:
+            user, checkout = self._implementer, self._work
+            if self._prepared == self.git.tree_of(commit):
+                checkout.set_head(commit)
+            else:
+                with self._visiting():
+                    self._prepare(commit)  # a failure is the implementer's to mend
+            self._verify.share_byproducts(checkout)
+        with self._visiting(), self._gateway.ticket(runtime, budget_usd) as ticket, self._step(user, checkout) as shell:
+            yield Seat(shell, user.scratch, ticket.base_url, ticket.dummy, confined=True, metered=ticket.usage)
+
+    def snapshot(self) -> str:
+        self._prepared, edited = self._work.record()
+        _add(self._notes.undeliverable, map(printable, edited))
+        return self._prepared
+
+    def verify(self, commit: str) -> Build:
+        return self._watched(lambda: self._build(commit))
+
+    def reproduce(self, commit: str, command: str) -> Build | None:
+        if self._installed != commit and not self._watched(lambda: self._install(commit, self._builder.setup)).passed:
+            return None
+        with put_back_afterwards(self._verify, self._verifier, self._stores.private / "backup"):
+            return self._watched(lambda: self._reproduce(commit, command))
+
+    def _reproduce(self, commit: str, command: str) -> Build:
+        with self._step(self._verifier, self._verify) as shell:
+            return self._builder.reproduce(shell, commit, command)
+
+    def _build(self, commit: str) -> Build:
+        build = self._install(commit, self._builder.build)
+        self._verify.note_byproducts()
+        return build
+
+    def _install(self, commit: str, run: Callable[[Shell, str], Build]) -> Build:
+        """Runs the set-up, or the whole build, in a verify tree that holds `commit` and nothing else."""
+        if self._verify.commit is None:
+            self._start_afresh(self._verifier)
+        self._installed = None
+        self._verifier.empty(self._verifier.tmp)
+        self._verify.switch(commit, clean=True)
+        with self._step(self._verifier, self._verify) as shell:
+            build = run(shell, commit)
+        if build.passed or build.stage == "verify":
+            self._installed = commit
+        return build
+
+    def _prepare(self, commit: str) -> Build:
+        """Makes the work tree `commit`, with dependencies that are no part of the change."""
+        if self._work.commit:
+            self._work.record()  # so that the switch removes whatever an unrecorded turn added
+        self._prepared = None
+        self._work.switch(commit, clean=False)
+        try:
+            with self._step(self._implementer, self._work) as shell:
+                setup = self._builder.setup(shell, commit)
+        finally:
+            if self._settings.setup_cmd and (edited := self._work.note_byproducts()):
+                self._work.switch(commit, clean=False)
+                _add(self._notes.restored, map(printable, edited))
+        self._prepared = self.git.tree_of(commit)
+        return setup
+
+    @cached_property
+    def _gateway(self) -> Gateway:
+        return Gateway(self._settings, self._stack)
+
+    @contextlib.contextmanager
+    def _step(self, user: User, checkout: Checkout) -> Iterator[Shell]:
+        try:
+            yield Shell(checkout.path, environment_of(user, self._env), user.uid)
+        finally:
+            user.end_processes()
+
+    @contextlib.contextmanager
+    def _visiting(self, learning: bool = False) -> Iterator[Visits]:
+        self._hosts.visits = visits = Visits(learning)
+        try:
+            yield visits
+        finally:
+            self._hosts.visits = Visits()
+            _add(self._notes.blocked_hosts, sorted(visits.blocked))
+
+    def _watched(self, run: Callable[[], Build], learning: bool = False) -> Build:
+        """A build, with the hosts that it reached and missed."""
+        if not self._network:
+            return run()
+        refused = self._network.firewall.refused()
+        with self._visiting(learning) as visits:
+            build = run()
+        direct = [DIRECT_CONNECTION] if self._network.firewall.refused() > refused else []
+        build.reached_hosts, build.blocked_hosts = sorted(visits.reached), sorted(visits.blocked) + direct
+        return build
+
+    def _start_afresh(self, user: User) -> None:
+        # The reviewer's tree is root's, which git would otherwise refuse to read.
+        files = {".gitconfig": "[safe]\ndirectory = *\n", **(self._network.home_files if self._network else {})}
+        user.start_afresh(files)
+
+
+def _add(known: list[str], names: Iterable[str]) -> None:
+    known.extend(name for name in names if name not in known)

@@ -1,0 +1,96 @@
+"""Claims a folder and three accounts that nothing else on the machine uses."""
+
+import contextlib
+import fcntl
+import grp
+import itertools
+import os
+import pwd
+import random
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...errors import Fault
+from .users import User, live_uids, strays
+
+BOXES = Path("/var/lib/ccx-loop")
+PASSWD, GROUP = Path("/etc/passwd"), Path("/etc/group")
+ROLES = ("implementer", "reviewer", "verifier")
+BLOCK = 2 * len(ROLES)  # each user has a spare uid beside its own
+FIRST_UIDS = range(40_000, 59_000, BLOCK)  # low enough for a rootless container, which maps 65,536
+REMOVAL_SECONDS = 2
+
+
+@contextlib.contextmanager
+def claimed_box() -> Iterator[Path]:
+    """The lowest free number, so that a job alone in its container always gets the same paths."""
+    BOXES.mkdir(parents=True, exist_ok=True)
+    for number in itertools.count(1):
+        with contextlib.suppress(FileExistsError):
+            (box := BOXES / str(number)).mkdir()
+            break
+    try:
+        yield box
+    finally:
+        box.chmod(0o700)
+        # A cancelled job cannot wait for large trees to go. The number stays taken until they have.
+        quiet = subprocess.DEVNULL
+        removal = subprocess.Popen(["rm", "-rf", box], env={}, stdout=quiet, stderr=quiet, start_new_session=True)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            removal.wait(REMOVAL_SECONDS)
+
+
+@contextlib.contextmanager
+def machine_lock() -> Iterator[None]:
+    """The lock that `useradd` takes. It also keeps two bots from changing one file at once."""
+    with os.fdopen(os.open("/etc/.pwd.lock", os.O_WRONLY | os.O_CREAT, 0o600), "wb") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        yield
+
+
+@contextlib.contextmanager
+def accounts(box: Path) -> Iterator[list[User]]:
+    with machine_lock():
+        first = _unused_block()
+        users = [User(f"ccx{box.name}-{role}", first + 2 * n, box / role) for n, role in enumerate(ROLES)]
+        entries = {
+            PASSWD: [f"{user.name}:*:{user.uid}:{user.uid}:ccx-loop:{user.home}:/bin/bash" for user in users],
+            GROUP: [f"{user.name}:*:{user.uid}:" for user in users],
+        }
+        for file, lines in entries.items():
+            _rewrite(file, without=users, adding=lines)
+    try:
+        for user in users:
+            user.move_in()
+        yield users
+    finally:
+        with machine_lock():
+            for file in entries:
+                _rewrite(file, without=users, adding=[])
+
+
+def _unused_block() -> int:
+    """At random, since a bot in a container beside this one has an /etc/passwd of its own."""
+    busy = live_uids() | set(strays().values())
+    for first in random.sample(FIRST_UIDS, 100):
+        if not any(number in busy or _is_named(number) for number in range(first, first + BLOCK)):
+            return first
+    raise Fault("No uids from 40000 to 59000 are free for the agents. Use the Action, which starts a container.")
+
+
+def _is_named(number: int) -> bool:
+    for look_up in (pwd.getpwuid, grp.getgrgid):
+        with contextlib.suppress(KeyError):
+            return bool(look_up(number))
+    return False
+
+
+def _rewrite(file: Path, without: list[User], adding: list[str]) -> None:
+    """In place, which keeps the file's label and works where it is a mount."""
+    names = {user.name for user in without}
+    with file.open("r+", errors="surrogateescape") as text:
+        kept = [line.removesuffix("\n") for line in text if line.partition(":")[0] not in names]
+        text.seek(0)
+        text.write("".join(f"{line}\n" for line in kept + adding))
+        text.truncate()

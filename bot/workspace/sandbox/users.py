@@ -1,0 +1,133 @@
+"""An unprivileged user: its folders, what it can touch, and the end of its processes."""
+
+import contextlib
+import ctypes
+import os
+import re
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...errors import Fault
+from ..git import paths_in
+from ..process import Shell
+
+SHARED_TEMP = ("/tmp", "/var/tmp", "/dev/shm")
+MOST_THREADS = 8192  # for each user, so that a fork bomb leaves room for root to end it
+PR_SET_NO_NEW_PRIVS = 38
+DYING_SECONDS = 3
+
+# Signalling pid -1 reaches all of a uid's processes at once, so none escapes by forking. The spare uid keeps
+# them from signalling the killer first. No program starts after the switch, so the limit above cannot stop it.
+_KILL_ALL = """
+import os, sys
+uid = int(sys.argv[1])
+os.setresuid(uid + 1, uid, uid + 1)
+try:
+    os.kill(-1, 9)
+except ProcessLookupError:
+    pass
+"""
+
+
+@dataclass(frozen=True)
+class User:
+    name: str
+    uid: int
+    folder: Path  # root's, and closed to the other users, so this one can neither swap nor share what is in it
+
+    @property
+    def home(self) -> Path:
+        return self.folder / "home"
+
+    @property
+    def tmp(self) -> Path:
+        return self.folder / "tmp"
+
+    @property
+    def scratch(self) -> Path:
+        return self.folder / "scratch"
+
+    def move_in(self) -> None:
+        self.folder.mkdir(0o750)
+        os.chown(self.folder, 0, self.uid)
+
+    def start_afresh(self, home_files: Mapping[str, str]) -> None:
+        self.empty(self.home, self.tmp, self.scratch)
+        for name, text in home_files.items():
+            (self.home / name).parent.mkdir(exist_ok=True)
+            (self.home / name).write_text(text)
+        for path in self.home.rglob("*"):
+            os.chown(path, self.uid, self.uid)
+
+    def empty(self, *folders: Path) -> None:
+        remove(*folders)
+        for folder in folders:
+            folder.mkdir(0o700)
+            os.chown(folder, self.uid, self.uid)
+
+    def ask(self, *argv: str) -> str:
+        return Shell(Path("/"), {"PATH": os.defpath}, self.uid).output(argv)[1]
+
+    def paths_where(self, test: str, paths: Iterable[Path]) -> list[Path]:
+        """Those for which `test`, a shell condition on "$p", holds as this user."""
+        script = f'for p; do if {test}; then printf "%s\\0" "$p"; fi; done'
+        return [Path(path) for path in paths_in(self.ask("sh", "-c", script, "sh", *map(str, paths)).encode())]
+
+    def end_processes(self) -> None:
+        libraries = {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}
+        argv = [sys.executable, "-I", "-S", "-c", _KILL_ALL, str(self.uid)]
+        failed = subprocess.run(argv, env=libraries, cwd="/", start_new_session=True).returncode
+        deadline = time.monotonic() + DYING_SECONDS
+        while failed or self.uid in live_uids():
+            if failed or time.monotonic() > deadline:
+                raise Fault(f"The processes of {self.name} could not be ended. Check the runner's health; continue.")
+            time.sleep(0.005)
+        # Otherwise the implementer could leave something there for the verification to find.
+        remove(*(path for path, owner in strays().items() if owner == self.uid))
+
+
+def restrict_children(witness: User) -> None:
+    """Every process started from here on inherits these. Root itself loses nothing by them."""
+    ctypes.CDLL(None).prctl(PR_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+    limits = [limit for limit in resource.getrlimit(resource.RLIMIT_NPROC) if limit != resource.RLIM_INFINITY]
+    resource.setrlimit(resource.RLIMIT_NPROC, (min([MOST_THREADS, *limits]),) * 2)
+    if not re.search(r"CapEff:\s+0+\n.*NoNewPrivs:\s+1", witness.ask("cat", "/proc/self/status"), re.DOTALL):
+        raise Fault("This system cannot keep agents from regaining root. Use a runner with Linux 4.10 or later.")
+
+
+def live_uids() -> set[int]:
+    """The real uids of all processes. One that has died and awaits its parent does not count."""
+    uids = set()
+    for pid in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
+        with contextlib.suppress(OSError):
+            status = Path("/proc", pid, "status").read_bytes()
+            if b"\nState:\tZ" not in status and (found := re.search(rb"\nUid:\s+(\d+)", status)):
+                uids.add(int(found[1]))
+    return uids
+
+
+def strays() -> dict[Path, int]:
+    """What lies in the folders that everyone may write to, and who owns it."""
+    owners = {}
+    for path in (path for folder in SHARED_TEMP for path in Path(folder).glob("*")):
+        with contextlib.suppress(FileNotFoundError):
+            owners[path] = path.lstat().st_uid
+    return owners
+
+
+def remove(*paths: Path) -> None:
+    """`rm` follows no link and, unlike Python's own, copes with any depth."""
+    if present := [path for path in paths if os.path.lexists(path)]:
+        as_root("xargs", "-0", "rm", "-rf", "--", stdin=b"\0".join(map(bytes, present)))
+
+
+def as_root(*argv: str | Path, stdin: bytes = b"", cwd: Path | None = None) -> None:
+    done = subprocess.run(argv, input=stdin, cwd=cwd, env={}, capture_output=True, start_new_session=True)
+    if done.returncode:
+        said = " ".join(done.stderr.decode(errors="replace").split())[-300:]
+        raise Fault(f"The sandbox's files could not be arranged: {said}. Check that the disk has room; continue.")

@@ -1,0 +1,176 @@
+"""What reaches the change, the verification and the review, whatever an agent leaves behind."""
+
+import hashlib
+import os
+
+import pytest
+
+from ccx_loop.demo.standin.repository import Repository
+from ccx_loop.errors import Fault
+from ccx_loop.workspace.git import GITLINK
+from ccx_loop.workspace.sandbox.stores import submodule_url
+from support.namespace import sandboxed
+
+LISTING = "find . ~ $TMPDIR -name .git -prune -o -type d -printf '%p %m %u\n' -o -printf '%p %m %u %s\n' | sort"
+
+
+def pin(repository, path, commit, url):
+    """A person adds a submodule."""
+    repository.commit({".gitmodules": f'[submodule "it"]\npath = {path}\nurl = {url}\n'}, "main", None, "Declare")
+    (repository.path / "empty").mkdir(exist_ok=True)
+    repository.git("read-tree", "main")
+    repository.git("--work-tree=empty", "update-index", "--add", "--cacheinfo", f"{GITLINK},{commit},{path}")
+    pinned = repository.git("commit-tree", "-p", "main", "-m", "Pin", repository.git("write-tree"))
+    repository.git("update-ref", "refs/heads/main", pinned)
+    return pinned
+
+
+def lfs_pointer(site, content):
+    oid = hashlib.sha256(content).hexdigest()
+    site.lfs_objects[oid] = content
+    return f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {len(content)}\n"
+
+
+@sandboxed
+def test_only_the_implementers_own_edits_reach_the_change_and_the_verification(site, open_box):
+    site.commit({".gitignore": "ignored/\n", "lock.txt": "locked\n", "src/old.txt": "old\n"})
+    site.git("tag", "-am", "A release", "v1.2", "main")
+    box = open_box(
+        setup_cmd="mkdir -p ignored; echo real > ignored/dep; touch installed.txt; echo moved >> lock.txt",
+        verify_cmd="ls -A . ignored src; cat ignored/dep; touch report.xml",
+    )
+    box.workspace.baseline(box.base)
+    assert box.notes.restored == ["lock.txt"]
+    assert box.run("implementer", "git describe; git status --short; cat ignored/dep") == "v1.2\n?? installed.txt\nreal"
+
+    changed = box.implement(
+        "touch report.xml ignored/shim; echo patched > ignored/dep; echo more >> lock.txt;"
+        "git switch -qc mine; git mv src/old.txt src/new.txt; git commit -qm Mine; echo two > app.txt"
+    )
+    assert changed == ["app.txt", "lock.txt", "src/new.txt"]
+    assert box.run("implementer", "git rev-parse HEAD; git diff --stat; cat ignored/dep") == f"{box.head}\npatched"
+
+    seen = box.workspace.verify(box.head).output.split()
+    assert {"new.txt", "real"} <= set(seen)
+    assert not {"old.txt", "shim", "patched", "report.xml"} & set(seen)
+
+    review = box.run("reviewer", f"echo x > app.txt; touch new; git diff {box.base} --stat app.txt; cat app.txt")
+    assert review.count("Permission denied") == 2
+    assert review.endswith("1 file changed, 1 insertion(+), 1 deletion(-)\ntwo")
+
+    box.head = site.commit({"theirs.txt": "pushed meanwhile\n"})
+    box.git.run("fetch", "origin", "main")
+    assert box.implement("cat src/old.txt; echo mine >> theirs.txt; echo one | cmp app.txt") == ["theirs.txt"]
+
+
+@sandboxed
+def test_hooks_config_filters_and_links_have_no_effect_on_the_bot(site, open_box, tmp_path):
+    private, trap = tmp_path / "private", tmp_path / "sprung"
+    private.mkdir(0o700)
+    (private / "file.txt").write_text("root's own\n")
+    site.commit({"src/file.txt": "one\n", "docs/file.txt": "one\n"})
+    box = open_box(verify_cmd=f"cat docs/file.txt; rm -r docs; ln -s {private} docs; mkfifo .gitignore")
+
+    changed = box.implement(f"""
+        printf '#!/bin/sh\\ntouch {trap}\\n' > ~/trap; chmod +x ~/trap
+        git init -q nested; echo new > nested/file.txt
+        for repository in . nested; do
+            for hook in post-index-change pre-commit post-checkout reference-transaction; do
+                cp ~/trap $repository/.git/hooks/$hook
+            done
+            for key in core.fsmonitor filter.trap.clean filter.trap.smudge filter.lfs.process diff.trap.textconv; do
+                git -C $repository config $key ~/trap
+            done
+        done
+        echo '* filter=trap diff=trap' > .gitattributes
+        mkfifo docs/.gitignore
+        rm -r src; ln -s {private} src; ln -sf {private}/file.txt app.txt""")
+    assert changed == [".gitattributes", "app.txt", "nested/file.txt", "src", "src/file.txt"]
+    assert box.git.text("show", f"{box.head}:app.txt") == f"{private}/file.txt"
+
+    for commit in (box.head, box.base):
+        assert box.workspace.verify(commit).output == "one\n"
+    box.head = box.base
+    assert box.run("implementer", "cat app.txt src/file.txt") == "one\none"
+
+    assert not trap.exists()
+    assert [(path.name, path.owner(), path.read_text()) for path in private.iterdir()] == [
+        ("file.txt", "root", "root's own\n")
+    ]
+    assert private.owner() == "root"
+
+
+@sandboxed
+def test_a_reproducer_has_the_dependencies_and_leaves_no_trace(site, open_box):
+    site.commit({"src/code.txt": "code\n", "generated.txt": ""})
+    box = open_box(setup_cmd="mkdir deps; echo dep > deps/a; echo cached > ~/cache; echo made > generated.txt")
+    before = box.workspace.reproduce(box.head, LISTING).output
+    assert "./deps/a 644 ccx1-verifier 4" in before
+
+    vandal = box.workspace.reproduce(
+        box.head,
+        "rm app.txt ~/cache; echo more | tee -a deps/a src/code.txt generated.txt new.txt ~/shim $TMPDIR/file;"
+        "chmod 0 src; exit 3",
+    )
+    assert (vandal.stage, vandal.exit_code, vandal.output) == ("repro", 3, "more\n")
+    assert box.workspace.reproduce(box.head, LISTING).output == before
+
+
+@sandboxed
+def test_submodules_and_lfs_files_are_there_and_gitlinks_never_change(site, open_box):
+    deep, library = (Repository(site.folder / f"example/{name}.git", "main") for name in ("deep", "library"))
+    pinned = pin(library, "deep", deep.commit({"deep.txt": "deep\n"}, "main", None, "Start"), "../deep.git")
+    pin(site.repo, "vendor/lib", pinned, "git@127.0.0.1:example/library.git")
+    site.commit({".gitattributes": "*.bin filter=lfs -text\n", "old.bin": lfs_pointer(site, b"large\n")})
+    box = open_box(verify_cmd="cat vendor/lib/deep/deep.txt *.bin; touch vendor/lib/built.o")
+
+    assert box.workspace.baseline(box.base).output == "deep\nlarge\n"
+    assert box.run("implementer", "touch old.bin; git status --short; git -C vendor/lib rev-parse HEAD") == pinned
+    assert box.implement("echo new > a.bin; touch vendor/lib/built.o") == ["a.bin"]
+    assert box.git.text("show", f"{box.head}:a.bin").startswith("version https://git-lfs")
+    assert box.notes.undeliverable == []
+
+    assert box.implement("cd vendor/lib/deep; echo edited > deep.txt; git commit -qam Edit") == []
+    assert box.notes.undeliverable == ["vendor/lib/deep"]
+    assert box.implement("sed -i s,example/library,example/private, .gitmodules; rm -r vendor; ln -s / vendor") == [
+        ".gitmodules"
+    ]
+    assert box.notes.undeliverable == ["vendor/lib/deep", "vendor/lib"]
+    assert box.workspace.verify(box.head).output == "deep\nnew\nlarge\n"
+    assert box.run("reviewer", "cat vendor/lib/deep/deep.txt a.bin") == "deep\nnew"
+
+
+@sandboxed
+def test_a_submodule_elsewhere_gets_no_token_and_a_missing_git_lfs_is_named(
+    site, open_box, outside, monkeypatch, tmp_path
+):
+    pin(site.repo, "lib", "1" * 40, "http://other.test/lib.git")
+    box = open_box()
+    with pytest.raises(Fault, match=r"The submodule lib could not be fetched .* set GITHUB_TOKEN"):
+        box.workspace.verify(box.head)
+    assert {request.headers["Authorization"] for request in outside.requests} == {None}
+
+    site.commit({"lib": None, ".gitattributes": "*.bin filter=lfs\n", "a.bin": lfs_pointer(site, b"large")})
+    (tmp_path / "git-lfs").write_text("#!/bin/sh\necho git-lfs: not found >&2; exit 127\n")
+    (tmp_path / "git-lfs").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    box = open_box()
+    with pytest.raises(Fault, match="git-lfs: not found"):
+        box.workspace.verify(box.head)
+
+
+@pytest.mark.parametrize(
+    ("declared", "fetched"),
+    [
+        ("../lib.git", "https://hub.test/team/lib.git"),
+        ("../../other/lib", "https://hub.test/other/lib"),
+        ("git@hub.test:team/lib.git", "https://hub.test/team/lib.git"),
+        ("ssh://git@elsewhere.test:22/lib.git", "https://elsewhere.test/lib.git"),
+        ("https://elsewhere.test/lib/", "https://elsewhere.test/lib"),
+        ("file:///srv/lib.git", None),
+        ("/srv/lib.git", None),
+        ("ext::sh -c true", None),
+    ],
+)
+def test_submodules_come_over_http_only(declared, fetched):
+    assert submodule_url(declared, "https://hub.test/team/app.git", "https://hub.test") == fetched
