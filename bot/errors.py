@@ -1,5 +1,8 @@
-"""The ways in which a run ends early. Each message is one line: the cause, then the remedy."""
+"""The ways in which a run ends early. Each message is one line: a sentence for the cause, then the remedy."""
 
+import contextlib
+import signal
+from collections.abc import Iterator
 from typing import Literal
 
 StopCause = Literal["cost", "time", "usage_limit", "cancelled", "command", "superseded", "branch_moved"]
@@ -26,15 +29,32 @@ class Halt:
 
     def __init__(self) -> None:
         self.reason: Stopped | None = None
+        self.signal: int | None = None
+
+    def on_signals(self) -> "Halt":
+        def cancel(number: int, _: object) -> None:
+            self.signal = number
+            self.request(Stopped("cancelled", "The run was cancelled."))
+
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, cancel)
+        return self
+
+    @contextlib.contextmanager
+    def suspended(self) -> Iterator[None]:
+        """At a prompt there is nothing to save, so signals mean what they usually do, and the last stop is over."""
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, signal.SIG_DFL)
+        self.reason = self.signal = None
+        try:
+            yield
+        finally:
+            self.on_signals()
 
     def request(self, reason: Stopped) -> None:
-        # Being cancelled or superseded ends the whole job, so it outranks a stop that ends one run.
-        if self.reason is None or self.reason.cause == "command":
-            self.reason = reason
+        self.reason = self.reason or reason
 
     def check(self) -> None:
         if self.reason:
             raise self.reason
-
-    def clear(self) -> None:
-        self.reason = None

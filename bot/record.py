@@ -1,6 +1,6 @@
 """The typed story of a change. Every report is rendered from it, and a run resumes from it."""
 
-from typing import Literal, Self
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -108,6 +108,7 @@ class Decision(Model):
     """The implementer's answer to a finding. `not_fixed` is a claim of FIXED that changed nothing."""
 
     round: int
+    turn: int  # shared by the decisions of one answer
     by: Runtime
     verdict: Literal["fixed", "not_fixed", "rejected"]
     reason: str
@@ -129,6 +130,10 @@ class Finding(Model):
     decisions: list[Decision] = []
     repro_before: Build | None = None
     repro_after: Build | None = None
+
+    @property
+    def rejection(self) -> Decision | None:
+        return self.decisions[-1] if self.decisions and self.decisions[-1].verdict == "rejected" else None
 
     @property
     def reproduced(self) -> bool:
@@ -188,13 +193,14 @@ class Run(Model):
     """What one label, message or command asked for, and what that cost."""
 
     kind: Literal["request", "message", "review", "fix", "dismiss"]
+    trigger: str  # the id of that label or message
     start: str
     message: str | None = None
     guidance: str | None = None  # a person's answer or advice, until the implementer has acted on it
     earlier_rounds: int = 0
-    max_rounds: int
-    max_cost_usd: float
-    max_minutes: float
+    max_rounds: int = 0
+    max_cost_usd: float = 0
+    max_minutes: float = 0
     approval: bool = False
     seconds: float = 0
     calls: list[Call] = []
@@ -211,12 +217,12 @@ class Record(Model):
     request: Request
     base: str
     head: str
-    implementer: Runtime
-    reviewer: Runtime
-    setup_cmd: str | None
-    verify_cmd: str | None
-    isolated: bool
     run: Run
+    implementer: Runtime = "claude"
+    reviewer: Runtime = "codex"
+    setup_cmd: str | None = None
+    verify_cmd: str | None = None
+    isolated: bool = False
     step: Step = "baseline"  # the next one to take
     after_baseline: Step = "implement"
     session: Session | None = None
@@ -235,8 +241,8 @@ class Record(Model):
     def having(self, *states: str) -> list[Finding]:
         return [finding for finding in self.findings if finding.state in states]
 
-    def snapshot(self) -> Self:
-        return self.model_copy(deep=True)
+    def decided(self, round: int, verdict: str) -> list[Finding]:
+        return [f for f in self.findings if any((d.round, d.verdict) == (round, verdict) for d in f.decisions)]
 
     @property
     def interrupted(self) -> bool:
@@ -254,6 +260,10 @@ class Record(Model):
     @property
     def red(self) -> bool:
         return self.build is not None and not self.build.passed
+
+    @property
+    def needs_work(self) -> bool:
+        return self.red or bool(self.having("open"))
 
     @property
     def flaky(self) -> bool:

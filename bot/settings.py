@@ -115,6 +115,12 @@ class Settings(BaseSettings):
 SECRET_FIELDS = ("anthropic_api_key", "claude_code_oauth_token", "openai_api_key", "github_token")
 
 
+class WrongSettings(Mistake):
+    def __init__(self, message: str, rest: Settings) -> None:
+        super().__init__(message)
+        self.rest = rest  # with defaults for the wrong values: enough to tell people on GitHub
+
+
 def action_inputs() -> dict[str, str]:
     """The runner hands each input over as INPUT_<NAME>."""
     return {name: os.environ.get(f"INPUT_{name.upper()}", "") for name in Settings.model_fields}
@@ -127,7 +133,8 @@ def load(overrides: Mapping[str, str | None]) -> Settings:
         return Settings(**given)
     except ValidationError as invalid:
         wrong = {str(error["loc"][0]): error["input"] for error in invalid.errors()}
-        raise Mistake(" ".join(_complaint(name, value) for name, value in wrong.items())) from None
+        rest = Settings(**given | {name: Settings.model_fields[name].default for name in wrong})
+        raise WrongSettings(" ".join(_complaint(name, value) for name, value in wrong.items()), rest) from None
 
 
 def _complaint(name: str, value: object) -> str:

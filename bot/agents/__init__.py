@@ -1,0 +1,67 @@
+"""The two runtimes behind one protocol. Each is driven as a subprocess that prints JSON events."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from ..errors import Fault
+from ..record import Role, Session, Usage
+from ..settings import Credential, Settings
+from ..workspace.process import Exit, Shell
+from ..workspace.seat import Seat
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Task:
+    role: Role
+    schema: Json | None
+    session: Session | None  # only the implementer keeps one
+    budget_usd: float
+
+
+class Turn(Protocol):
+    """One invocation of a CLI."""
+
+    session_id: str | None
+    denials: list[str]
+    sessions: Path  # where the CLI keeps its session files
+
+    def __init__(self, program: str, settings: Settings, seat: Seat, task: Task) -> None: ...
+
+    @staticmethod
+    def own_login(program: str, shell: Shell) -> str | None:
+        """Describes the login that pays when there is no key, if there is one."""
+
+    @staticmethod
+    def check_sandbox(program: str, shell: Shell) -> None:
+        """Raises `Fault` if the CLI's own sandbox, which in-place runs rely on, does not start."""
+
+    def command(self) -> tuple[list[str], dict[str, str]]:
+        """The arguments and the extra environment. The prompt goes to standard input."""
+
+    def hear(self, event: Json) -> str | None:
+        """Takes one event, and says what the agent is doing if that is news."""
+
+    def usage(self) -> Usage:
+        """The session's running total, as the CLI reports it."""
+
+    def answer(self, ended: Exit) -> str:
+        """The final answer, unchecked. Raises `Fault`, `Stopped` or `SessionLost` if the turn failed."""
+
+
+class SessionLost(Exception):
+    """The CLI cannot resume the session that it was given."""
+
+
+def refused(provider: str, credential: Credential | None, login: str) -> Fault:
+    if credential:
+        return Fault(f"{provider} refused {credential.name}. Renew that secret, then continue.")
+    return Fault(f"{provider} refused your login. Run `{login}`, then continue.")
+
+
+def last_words(ended: Exit) -> str:
+    """What a CLI printed besides its events, which is where it explains a crash."""
+    plain = [line for line in ended.excerpt.splitlines() if not line.startswith("{")]
+    return f"exit {ended.code}. {' '.join(plain[-5:])[-500:]}".strip()

@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from .secrets import Secrets
@@ -13,6 +14,7 @@ class RunFolder:
         names = (f"{stamp}-{n:02}" if n > 1 else stamp for n in itertools.count(1))
         self.path = next(parent / name for name in names if not (parent / name).exists())
         self.path.mkdir(parents=True)
+        self.patch = self.path / "change.patch"
         self.secrets = secrets
         self._numbers = itertools.count(1)
 
@@ -23,7 +25,15 @@ class RunFolder:
         return self.path / f"{self.next_name(label)}.log"
 
     def write(self, name: str, text: str) -> None:
-        """Replaces the file in one move, so that a kill never leaves half of it."""
-        draft = self.path / f".{name}.draft"
-        draft.write_text(self.secrets.scrub_text(text), encoding="utf-8")
-        draft.replace(self.path / name)
+        replace_file(self.path / name, [self.secrets.scrub_text(text).encode()])
+
+    def write_patch(self, lines: Iterable[bytes]) -> None:
+        replace_file(self.patch, map(self.secrets.scrub, lines))
+
+
+def replace_file(path: Path, content: Iterable[bytes]) -> None:
+    """In one move, so that a kill never leaves half a file."""
+    draft = path.with_name(f".{path.name}.draft")
+    with draft.open("wb") as file:
+        file.writelines(content)
+    draft.replace(path)

@@ -49,6 +49,12 @@ class Shell:
             stderr=stderr,
         )
 
+    def output(self, argv: Sequence[str]) -> tuple[int, str]:
+        """For a quick question to a program that we trust."""
+        with self.popen(argv, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT) as child:
+            said = child.communicate()[0].decode(errors="replace")
+        return child.returncode, said
+
 
 @dataclass(frozen=True)
 class Exit:

@@ -30,6 +30,10 @@ class Seat:
     confined: bool = False  # the workspace is the sandbox, so the CLI needs none of its own
     metered: Callable[[], Usage] | None = None  # what a gateway counted, which beats what the CLI reports
 
+    @property
+    def home(self) -> Path:
+        return Path(self.shell.env.get("HOME") or Path.home())
+
     def find(self, folders: Sequence[Path], name: str) -> list[Path]:
         argv = ["find", "-L", *map(str, folders), "-maxdepth", "8", "-name", name, "-type", "f", "-print0"]
         return [Path(path) for path in paths_in(self._exchange(argv)[1])]

@@ -1,0 +1,64 @@
+"""`ccx-loop check`: preflight and baseline, with no token spent."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from ..agents.crew import Crew
+from ..errors import Fault
+from ..record import Build, Notes, Runtime
+from ..report import Place, render
+from ..settings import Settings
+from ..workspace import Workspace
+from .steps import setup_fault
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+
+
+class Checklist:
+    """Goes on after a failure, so that one pass shows everything to mend."""
+
+    def __init__(self) -> None:
+        self._checks = [Check("Settings", True, "every value is allowed.")]
+        self._baseline: Build | None = None
+
+    @property
+    def ok(self) -> bool:
+        return all(check.ok for check in self._checks)
+
+    def add(self, name: str, attempt: Callable[[], str]) -> bool:
+        try:
+            self._checks.append(Check(name, True, attempt()))
+        except Fault as fault:
+            self._checks.append(Check(name, False, str(fault)))
+        return self._checks[-1].ok
+
+    def add_agents(self, settings: Settings, crew: Crew) -> None:
+        def payer(runtime: Runtime) -> str:
+            return f"installed, and paid for by {crew.check([runtime])[runtime]} (not tried against the provider)."
+
+        for runtime in dict.fromkeys((settings.implementer, settings.reviewer_for(settings.implementer))):
+            self.add(runtime.title(), partial(payer, runtime))
+
+    def add_baseline(self, settings: Settings, workspace: Workspace, base: str) -> None:
+        def build() -> str:
+            workspace.begin(Notes(), [])
+            self._baseline = workspace.baseline(base)
+            if fault := setup_fault(self._baseline):
+                raise fault
+            if not settings.verify_cmd:
+                return "no VERIFY_CMD is set, so changes will not be verified."
+            result = "passed" if self._baseline.passed else "is red, which both agents will be told,"
+            hosts = self._baseline.reached_hosts
+            reached = f" Agents may reach what it reached: {', '.join(hosts)}." if hosts else ""
+            return f"{result} on {base[:7]}, in {self._baseline.seconds:.0f} s.{reached}"
+
+        self.add("Build", build)
+
+    def report(self, place: Place) -> str:
+        return render("check", place, checks=self._checks, baseline=self._baseline)

@@ -1,0 +1,140 @@
+"""The user's own tree, user and logins. Nothing is committed: snapshots are commits that no ref points to."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
+
+from ..errors import Fault, Mistake
+from ..record import Build, Notes, Role, Runtime
+from ..settings import Settings
+from .builds import Builder
+from .folder import RunFolder
+from .git import Git, path_list, paths_in, printable
+from .process import Runner, Shell
+from .seat import Seat
+from .tree import Tree
+
+
+def find_repository(folder: Path) -> Git:
+    if not shutil.which("git"):
+        raise Mistake("git is not on PATH. Install it.")
+    asked = ["git", "rev-parse", "--show-toplevel", "--absolute-git-dir"]
+    found = subprocess.run(asked, cwd=folder, capture_output=True)
+    if found.returncode:
+        said = found.stderr.decode(errors="replace").partition("\n")[0]
+        raise Mistake(f"This is not a git work tree ({said}). Change to your repository, or run `git init`.")
+    top, git_dir = os.fsdecode(found.stdout).splitlines()
+    return Git(Path(git_dir), os.environ, cwd=Path(top))
+
+
+class InPlace:
+    isolated = False
+
+    def __init__(self, settings: Settings, runner: Runner, folder: RunFolder, git: Git) -> None:
+        assert git.cwd
+        self.git = git
+        self._settings, self._folder = settings, folder
+        self._builder = Builder(settings, runner, folder)
+        self._shell = Shell(git.cwd, os.environ)
+        self._notes = Notes()
+        self._scratch = Path(tempfile.mkdtemp(prefix="ccx-loop-"))
+        self._kept_out: list[str] = []
+        self.tree = Tree(git, git.cwd, self._scratch / "index")
+        # Remembered between runs, or what one run's build wrote would make the tree dirty for the next.
+        self._byproducts = folder.path.parent / "byproducts"
+        if self._byproducts.exists():
+            self.tree.byproducts.update(paths_in(self._byproducts.read_bytes()))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        shutil.rmtree(self._scratch)
+
+    def keep_out(self, file: Path) -> None:
+        """The request file is never part of the change, and does not make the tree dirty."""
+        if file.resolve().is_relative_to(self.tree.path):
+            self._kept_out.append(str(file.resolve().relative_to(self.tree.path)))
+            self.tree.byproducts.update(self._kept_out)
+            self._remember_byproducts()
+
+    def edits_since(self, commit: str) -> list[str]:
+        """Points the bot's index at `commit`, and lists the paths in which the tree differs from it."""
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copy2(self.git.dir / "index", self._scratch / "index")  # for its stat cache and sparse paths
+        self.tree.git.run("read-tree", "--reset", commit)
+        for path in self._kept_out:
+            self.tree.git.attempt("update-index", "--assume-unchanged", "--", path)  # fails if it is untracked
+        edited, new = self.tree.differences()
+        return edited + new
+
+    def check_program(self, path: str) -> None:
+        if not os.access(path, os.X_OK):
+            raise Fault(f"{path} is not executable. Reinstall it.")
+
+    def begin(self, notes: Notes, learned_hosts: list[str]) -> None:
+        self._notes = notes
+
+    def baseline(self, base: str) -> Build:
+        return self.verify(base)
+
+    def verify(self, commit: str) -> Build:
+        with self._not_part_of_the_change():
+            return self._builder.build(self._shell, commit)
+
+    def reproduce(self, commit: str, command: str) -> Build | None:
+        return None
+
+    @contextlib.contextmanager
+    def seat(self, role: Role, runtime: Runtime, commit: str, budget_usd: float) -> Iterator[Seat]:
+        scratch = self._scratch / role
+        scratch.mkdir(exist_ok=True)
+        with self._head_left_alone() if role == "implementer" else contextlib.nullcontext():
+            yield Seat(self._shell, scratch, self._settings.base_url(runtime), self._settings.credential(runtime))
+
+    def snapshot(self) -> str:
+        if (self.tree.path / ".gitmodules").exists():
+            listed = paths_in(self.git.run("status", "-z", "--porcelain=v2", "--no-renames", "-unormal"))
+            edited = [entry.split(" ", 8) for entry in listed if entry.startswith("1 ")]
+            self._notes.undeliverable = [printable(fields[8]) for fields in edited if fields[2].startswith("S")]
+        return self.tree.record()
+
+    @contextlib.contextmanager
+    def _not_part_of_the_change(self) -> Iterator[None]:
+        """New files stay where the build put them; tracked ones are put back, with a copy in the run folder."""
+        try:
+            yield
+        finally:
+            if edited := self.tree.note_byproducts():
+                saved = self._folder.path / self._folder.next_name("changed-by-build")
+                for path in edited:
+                    if (self.tree.path / path).is_file():
+                        (saved / path).parent.mkdir(parents=True, exist_ok=True)
+                        (saved / path).write_bytes(self._folder.secrets.scrub((self.tree.path / path).read_bytes()))
+                self.tree.restore(edited)
+                self._notes.restored = sorted({*self._notes.restored, *map(printable, edited)})
+            self._remember_byproducts()
+
+    def _remember_byproducts(self) -> None:
+        present = [path for path in self.tree.byproducts if os.path.lexists(self.tree.path / path)]
+        self._byproducts.write_bytes(path_list(present))
+
+    @contextlib.contextmanager
+    def _head_left_alone(self) -> Iterator[None]:
+        """If the agent commits or switches branch, HEAD goes back. Its files stay, and the reflog has its commits."""
+        before = self.git.maybe("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+        try:
+            yield
+        finally:
+            if before and before != self.git.maybe("rev-parse", "HEAD", "--symbolic-full-name", "HEAD"):
+                commit, branch = before.split("\n")
+                if branch == "HEAD":
+                    self.git.run("update-ref", "--no-deref", "HEAD", commit)
+                else:
+                    self.git.run("symbolic-ref", "HEAD", branch)
+                self.git.run("reset", "--quiet", "--mixed", commit)
