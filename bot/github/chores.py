@@ -1,0 +1,53 @@
+"""The two jobs that spend no token: a manual check, and tidying up after a job that was killed."""
+
+import contextlib
+import tempfile
+from pathlib import Path
+
+from ..agents.crew import Crew
+from ..loop.check import Checklist
+from ..record import Ending
+from ..report.console import print_line
+from ..workspace import Workspace
+from ..workspace.git import Git
+from .events import Trigger
+from .job import Job
+from .publisher import close_stale_statuses
+from .remote import Remote
+
+
+def check(job: Job, default_branch: str) -> None:
+    settings, checklist = job.settings, Checklist()
+    target = settings.base_branch or default_branch
+    opened: list[tuple[Workspace, Remote]] = []
+    with contextlib.ExitStack() as stack:
+
+        def sandbox() -> str:
+            opened.append(stack.enter_context(job.workspace()))
+            return f"set up, with the {settings.agent_network} network."
+
+        if checklist.add("Sandbox", sandbox):
+            workspace, remote = opened[0]
+            checklist.add_agents(settings, Crew(settings, workspace, job.runner, job.folder, print_line))
+            if checklist.add("Repository", lambda: f"the token reads `{target}`, at {remote.tip(target)[:7]}."):
+                checklist.add_baseline(settings, workspace, remote.tip(target))
+    job.show(checklist.report(job.place))
+    job.set_outcome("passed" if checklist.ok else "error")
+
+
+def tidy_up(job: Job, trigger: Trigger) -> int:
+    """Ends this job's status comment, and frees its lease so that `/ccx continue` need not wait for it."""
+    with tempfile.TemporaryDirectory() as scratch:
+        git = Git(Path(scratch), job.origin.git_env, job.origin.git_config)
+        git.run("init", "--quiet", "--bare")
+        thread, store = job.locate(trigger, job.pull_of(trigger), git)
+        thread.load()
+        close_stale_statuses(thread, job.actions.repository_url, job.actions.job)
+        state = store.read()
+        if state.lease and state.lease.job == job.actions.job:
+            if state.record and state.record.run.trigger not in state.handled:
+                killed = Ending(outcome="stopped", cause="cancelled", message="The job was killed.")
+                state.record.run.ending = state.record.run.ending or killed
+                state.handled.append(state.record.run.trigger)
+            store.release()
+    return 0

@@ -1,0 +1,84 @@
+"""The parts of GitHub's objects that the bot reads. Webhooks and the REST API share these shapes."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from ..record import Model
+
+Text = Annotated[str, BeforeValidator(lambda value: value or "")]
+
+
+class User(Model):
+    login: str
+    type: str = "User"
+
+
+Author = Annotated[User, BeforeValidator(lambda value: value or {"login": "ghost", "type": "Mannequin"})]
+
+
+class Repository(Model):
+    full_name: str
+    default_branch: str = ""
+
+
+class Label(Model):
+    name: str
+
+
+class Issue(Model):
+    number: int
+    title: str
+    body: Text = ""
+    user: Author
+    state: str
+    updated_at: datetime
+    pull_request: dict[str, Any] | None = None
+
+
+class Branch(Model):
+    ref: str
+    sha: str
+    repo: Repository | None = None  # None once a fork is deleted
+
+
+class Pull(Issue):
+    node_id: str
+    html_url: str
+    draft: bool = False
+    head: Branch
+    base: Branch
+
+
+class Post(Model):
+    """A comment, a review, or a review's inline comment."""
+
+    id: int
+    node_id: str = ""
+    html_url: str = ""
+    body: Text = ""
+    user: Author
+
+
+class Comment(Post):
+    created_at: datetime
+    updated_at: datetime
+    issue_url: str = ""
+
+
+class InlineComment(Comment):
+    path: str
+    line: int | None = None
+    original_line: int | None = None
+    pull_request_review_id: int | None = None
+    in_reply_to_id: int | None = None
+
+
+class Review(Post):
+    state: str
+    submitted_at: datetime | None = None  # None while it is pending
+
+    @property
+    def requests_changes(self) -> bool:
+        return self.state.lower() == "changes_requested"

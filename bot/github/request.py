@@ -1,0 +1,120 @@
+"""Finds the request: a REQUEST.md if there is one, else the title and body as they stood in the event."""
+
+import re
+from urllib.parse import unquote
+
+import httpx
+
+from ..chat.commands import parse
+from ..errors import Fault, Halt
+from ..loop.request import LARGEST_REQUEST, request_from, request_text
+from ..record import Request
+from ..report.text import MARKER
+from ..workspace.git import printable
+from .payloads import Issue
+from .remote import Remote
+from .retrying import Hiccup, patiently
+from .thread import Thread
+from .visible import IMAGE, plain, visible
+
+_LINK = re.compile(r"(https?://[^\s()<>\"']+/request\.md)(?![\w/]|\.\w)", re.IGNORECASE)
+_PATH = re.compile(r"(?<![\w./@:-])(?:\./|/)?((?:[\w.@-]+/)*request\.md)(?![\w/]|\.\w)", re.IGNORECASE)
+_REMEDY = "Paste the request into the issue, or commit the file and name its path; then add the label again."
+
+
+class RequestFinder:
+    def __init__(self, thread: Thread, remote: Remote, repository_url: str, halt: Halt) -> None:
+        self._thread, self._remote, self._git, self._halt = thread, remote, remote.git, halt
+        self._repository_url = repository_url
+
+    def on_issue(self, issue: Issue, base: str) -> Request:
+        body, comments = visible(issue.body), self._earlier_comments(issue)
+        # A file attached in a later comment replaces one in the body.
+        attached = [url for text in comments for url in _LINK.findall(text) if self._is_attachment(url)]
+        if links := attached[-1:] or _LINK.findall(body):
+            source, data = links[0], self._linked(links[0])
+        elif paths := _PATH.findall(body):
+            source, data = paths[0], self._committed(base, paths[0])
+        else:
+            return _request(issue, "the issue", [plain(issue.title), body, *comments])
+        return _request(issue, source, [_file_text(data, source), *comments])
+
+    def on_pull(self, pull: Issue, base: str, head: str) -> Request:
+        changes = self._git.changes(base, head)
+        paths = [c.path for c in changes if c.new and c.path.rpartition("/")[2].lower() == "request.md"]
+        if not paths:
+            return _request(pull, "the pull request", [plain(pull.title), visible(pull.body)])
+        if paths[1:]:
+            raise Fault(
+                f"This pull request changes several request files ({', '.join(map(printable, paths))}). Keep one."
+            )
+        source = printable(paths[0])
+        return _request(pull, source, [_file_text(self._committed(head, paths[0]), source)])
+
+    def _earlier_comments(self, issue: Issue) -> list[str]:
+        return [
+            f"A comment by {comment.user.login}:\n\n{visible(comment.body)}"
+            for comment in self._thread.comments
+            if comment.issue_url.endswith(f"/{issue.number}")
+            and comment.updated_at <= issue.updated_at
+            and MARKER not in comment.body
+            and not parse(comment.body)
+            and (comment.user == issue.user or self._thread.client.can_write(comment.user))
+        ]
+
+    def _is_attachment(self, url: str) -> bool:
+        server = self._repository_url.rsplit("/", 2)[0]
+        return url.startswith((f"{server}/user-attachments/files/", f"{self._repository_url}/files/"))
+
+    def _linked(self, url: str) -> bytes:
+        if self._is_attachment(url):
+            try:
+                return patiently(lambda: _download(url), self._halt)
+            except Hiccup as hiccup:
+                raise Fault(f"The attached REQUEST.md could not be fetched ({hiccup}). {_REMEDY}") from None
+        if blob := re.match(
+            rf"{re.escape(self._repository_url)}/(?:blob|raw)/(?:refs/heads/)?(.+)", url, re.IGNORECASE
+        ):
+            # A branch's name may hold slashes, so the address does not say where the path begins.
+            parts = unquote(blob[1]).split("/")
+            for split in range(1, len(parts)):
+                if commit := self._commit_named("/".join(parts[:split])):
+                    return self._committed(commit, "/".join(parts[split:]))
+        raise Fault(f"The linked REQUEST.md is neither attached nor in this repository. {_REMEDY}")
+
+    def _commit_named(self, name: str) -> str | None:
+        if re.fullmatch(r"[0-9a-f]{40}", name):
+            return name if self._git.has(name) else self._remote.fetch(name, "--depth=1")
+        refs = [f"refs/heads/{name}", f"refs/tags/{name}"]
+        existing = self._remote.refs(*refs)
+        return next((self._remote.fetch(ref) for ref in refs if ref in existing), None)
+
+    def _committed(self, commit: str, path: str) -> bytes:
+        folder = path[: -len("request.md")]
+        for name in (path, f"{folder}REQUEST.md", f"{folder}request.md"):
+            if (data := self._git.file(commit, name)) is not None:
+                return data
+        raise Fault(f"The request names `{printable(path)}`, which is not in commit {commit[:7]}. {_REMEDY}")
+
+
+def _download(url: str) -> bytes:
+    """Without the token: it does not open private attachments, and the storage behind the redirect refuses it."""
+    try:
+        with httpx.stream("GET", url, follow_redirects=True, timeout=20) as response:
+            if response.is_server_error:
+                raise Hiccup(f"status {response.status_code}")
+            if response.is_error or "text/html" in response.headers.get("content-type", ""):
+                raise Fault(f"The attached REQUEST.md cannot be read by a job, as in any private repository. {_REMEDY}")
+            return next(response.iter_bytes(LARGEST_REQUEST + 1), b"")
+    except httpx.HTTPError as error:
+        raise Hiccup(type(error).__name__) from None
+
+
+def _file_text(data: bytes, source: str) -> str:
+    return request_from(visible(request_text(data, source)), source).text
+
+
+def _request(issue: Issue, source: str, parts: list[str]) -> Request:
+    request = request_from("\n\n".join(filter(None, parts)), source, plain(issue.title))
+    request.unseen_images = request.text.count(IMAGE)
+    return request

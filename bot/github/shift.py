@@ -1,0 +1,155 @@
+"""A job's shift on a thread: check who asked, take the lease, and handle every message that is waiting."""
+
+import contextlib
+import threading
+
+from ..chat.commands import Message, parse
+from ..chat.conversation import Conversation
+from ..chat.runs import Runs
+from ..errors import Fault, Mistake, Stopped
+from ..report import marked, render
+from ..workspace import Workspace
+from .branch import Branch
+from .events import OWN_BRANCH, NotForUs, Trigger
+from .inbox import Inbox, id_of
+from .job import Job
+from .payloads import Pull
+from .publisher import ThreadPublisher, close_stale_statuses
+from .remote import Remote
+from .request import RequestFinder
+
+
+def answer(job: Job, trigger: Trigger, mistake: Mistake | None) -> None:
+    if not job.client.can_write(trigger.sender):
+        raise NotForUs("the sender has no write access")
+    pull = job.pull_of(trigger)
+    if pull and trigger.post and not parse(trigger.post.body) and not OWN_BRANCH.fullmatch(pull.head.ref):
+        raise NotForUs("it holds no command")
+    if pull and (reason := _out_of_bounds(pull, trigger)):
+        if trigger.label or (trigger.post and parse(trigger.post.body)):
+            _turn_down(job, trigger, render("declined", job.place, reason=reason))
+        raise NotForUs(f"the pull request was declined ({reason})")
+    try:
+        if mistake:
+            raise mistake
+        with job.workspace() as (workspace, remote):
+            Shift(job, trigger, pull, workspace, remote).work()
+    except NotForUs:
+        raise
+    except Exception as failure:
+        body = job.report_failure(failure)
+        if not (isinstance(failure, Stopped) and failure.cause == "superseded"):
+            with contextlib.suppress(Fault):
+                _turn_down(job, trigger, body)
+
+
+def _out_of_bounds(pull: Pull, trigger: Trigger) -> str | None:
+    if not pull.head.repo or pull.head.repo.full_name.casefold() != trigger.repository.full_name.casefold():
+        return "fork"
+    if pull.state != "open":
+        return "closed"
+    return "default_branch" if pull.head.ref == trigger.repository.default_branch else None
+
+
+def _turn_down(job: Job, trigger: Trigger, body: str) -> None:
+    job.client.comment(trigger.issue.number, marked(f"reply {job.actions.job}", body))
+    if trigger.label:
+        job.client.remove_label(trigger.issue.number, trigger.label)
+
+
+class Shift:
+    def __init__(self, job: Job, trigger: Trigger, pull: Pull | None, workspace: Workspace, remote: Remote) -> None:
+        self._job, self._trigger, self._workspace, self._remote = job, trigger, workspace, remote
+        self._thread, self._store = job.locate(trigger, pull, workspace.git)
+
+    def work(self) -> None:
+        job, thread = self._job, self._thread
+        self._store.acquire(job.actions.job)
+        done = threading.Event()
+        try:
+            self._find_own_pull()
+            thread.load()
+            close_stale_statuses(thread, job.actions.repository_url)
+            inbox = Inbox(thread, self._trigger, listen_to_all=job.settings.listen == "all")
+            self._reopen_trigger()
+            if not (messages := inbox.unhandled(self._store.state.handled)):
+                raise NotForUs("it has been handled already")
+            threading.Thread(target=inbox.watch_for_stop, args=(job.halt, done), daemon=True).start()
+            self._handle_all(messages)
+        finally:
+            done.set()
+            with contextlib.suppress(Fault, Stopped):  # the lease then goes stale by itself
+                self._store.release()
+
+    def _find_own_pull(self) -> None:
+        """After the bot's pull request is closed, work on its issue starts afresh on a new branch."""
+        state = self._store.state
+        if self._thread.pull or not state.branch:
+            return
+        pull = self._job.client.pull_from(state.branch)
+        if pull and pull.state != "open":
+            state.past_branches.append(state.branch)
+            state.branch = state.record = None
+        else:
+            self._thread.pull = pull
+
+    def _reopen_trigger(self) -> None:
+        """An event counts once, unless its label really is there again, or its failed job is being re-run."""
+        state, trigger, name = self._store.state, self._trigger, id_of(self._trigger)
+        labelled = trigger.label and self._job.client.remove_label(trigger.issue.number, trigger.label)
+        retried = self._job.actions.github_run_attempt > 1 and state.failed == name
+        if name in state.handled and (labelled or retried):
+            state.handled.remove(name)
+            if state.record and not retried and state.record.run.trigger == name:
+                state.record.run.trigger += "-before"
+                state.handled.append(state.record.run.trigger)
+
+    def _handle_all(self, messages: list[Message]) -> None:
+        job, thread, store, trigger = self._job, self._thread, self._store, self._trigger
+        finder = RequestFinder(thread, self._remote, job.actions.repository_url, job.halt)
+        target = job.settings.base_branch or trigger.repository.default_branch
+        branch = Branch(thread, trigger, self._remote, store, finder, job.secrets, target)
+        publisher = ThreadPublisher(
+            thread, branch, store, job.place, job.secrets, job=job.actions.job, asked_on=trigger.issue.number
+        )
+        conversation = Conversation(
+            Runs(job.settings, self._workspace, job.runner, job.folder, store, branch, publisher)
+        )
+        job.set_outcome("no_change")
+        for number, message in enumerate(self._after_last_stop(messages, conversation)):
+            if number:
+                store.save()
+            failed = self._handle(message, conversation, publisher)
+            store.state.handled.append(message.id)
+            store.state.failed = message.id if failed else None
+            if branch.pushed:
+                job.outputs |= {"branch": branch.name, "commit": branch.pushed}
+            if thread.pull:
+                job.outputs |= {"pr_number": thread.pull.number, "pr_url": thread.pull.html_url}
+            if job.halt.reason:
+                break
+
+    def _handle(self, message: Message, conversation: Conversation, publisher: ThreadPublisher) -> bool:
+        """Says whether the message ended in an error."""
+        try:
+            record = conversation.handle(message)
+        except (Fault, Stopped) as failure:
+            publisher.reply(message.id, self._job.report_failure(failure))
+            return True
+        if record:
+            self._job.report_run(record)
+        return record is not None and record.outcome == "error"
+
+    def _after_last_stop(self, messages: list[Message], conversation: Conversation) -> list[Message]:
+        """`/ccx stop` also calls off what was queued before it. If it stopped a run, that run has answered it."""
+        last = max((n for n, message in enumerate(messages) if message.command.verb == "stop"), default=-1)
+        if last < 0:
+            return messages
+        state = self._store.state
+        ending = state.record and state.record.run.ending
+        if dropped := sum(message.command.verb != "stop" for message in messages[:last]):
+            conversation.say(messages[last].id, "dropped", count=dropped)
+        elif not (ending and ending.cause == "command"):
+            conversation.handle(messages[last])
+        state.handled += [message.id for message in messages[: last + 1]]
+        return messages[last + 1 :]

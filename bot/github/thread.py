@@ -1,0 +1,49 @@
+"""An issue and its pull request as one thread: what has been posted there, and which of it is the bot's."""
+
+from ..report import key_of, marked
+from .client import Client
+from .payloads import Comment, InlineComment, Post, Pull, Review
+
+
+class Thread:
+    def __init__(self, client: Client, number: int, pull: Pull | None, *, own: bool) -> None:
+        self.client = client
+        self.number = number  # the issue's, or that of somebody else's pull request
+        self.pull = pull
+        self.own = own  # the pull request is, or will be, the bot's
+        self.comments: list[Comment] = []
+        self.reviews: list[Review] = []
+        self.inline: list[InlineComment] = []
+        self.posted: dict[str, Post] = {}  # by marker
+
+    @property
+    def numbers(self) -> list[int]:
+        return list(dict.fromkeys([self.number, self.latest]))
+
+    @property
+    def latest(self) -> int:
+        """Where reports go: the pull request, once there is one."""
+        return self.pull.number if self.pull else self.number
+
+    def load(self) -> None:
+        self.comments = [comment for number in self.numbers for comment in self.client.comments(number)]
+        self._recognise(self.comments)
+        if self.pull:
+            self.reviews = self.client.reviews(self.pull.number)
+            self._recognise(self.reviews)
+            self.load_inline()
+
+    def load_inline(self) -> None:
+        self.inline = self.client.inline_comments(self.latest)
+        self._recognise(self.inline)
+
+    def comment(self, key: str, body: str, number: int | None = None) -> Post:
+        if key not in self.posted:
+            self.posted[key] = self.client.comment(number or self.latest, marked(key, body))
+        return self.posted[key]
+
+    def _recognise(self, posts: list[Comment] | list[Review] | list[InlineComment]) -> None:
+        """Anyone can type a marker. It counts from an App, or from a writer, whose PAT the bot may be using."""
+        for post in posts:
+            if (key := key_of(post.body)) and (post.user.type == "Bot" or self.client.can_write(post.user)):
+                self.posted.setdefault(key, post)

@@ -1,0 +1,44 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from ccx_loop.demo.models import ScriptedModels
+from ccx_loop.demo.standin import StandIn
+from support import openapi
+from support.local import Project
+from support.site import Site
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CCX_LOOP_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"CI skips nothing, but this did: {report.longrepr}"
+    return report
+
+
+@pytest.fixture
+def models():
+    with ScriptedModels() as scripted:
+        yield scripted
+    assert [seen.role for seen in scripted.unscripted] == [], "an agent was asked more than the story expects"
+
+
+@pytest.fixture
+def project(tmp_path, models):
+    """A user's repository, with a request in it."""
+    return Project(tmp_path, models)
+
+
+@pytest.fixture
+def site(tmp_path, models):
+    """A repository on the stand-in GitHub. Every REST call of every story is held to GitHub's own description."""
+    with StandIn(tmp_path / "hub") as hub:
+        site = Site(tmp_path, hub, models)
+        yield site
+        site.end_jobs()
+    assert openapi.problems(hub.calls) == []

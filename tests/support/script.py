@@ -1,0 +1,46 @@
+"""A small project, and the lines from which stories build the models' scripts."""
+
+import time
+
+from ccx_loop.demo.models import Write
+
+VERIFY = "sh check.sh"
+FILES = {"greeting.txt": "hello\n", "check.sh": "! grep -q broken greeting.txt\n"}
+REQUEST = "Greet the world"
+PASS = {"verdict": "PASS", "findings": [], "upheld": []}
+
+
+def done(summary="Done.", *, question=None, **decisions):
+    """The implementer's answer. `F1="FIXED"` is a decision."""
+    rulings = [{"id": name, "decision": says, "reason": f"My reason on {name}."} for name, says in decisions.items()]
+    return {"summary": summary, "question": question, "decisions": rulings}
+
+
+def greet(text, **answer):
+    """A whole turn of the implementer, which rewrites greeting.txt."""
+    return [Write("greeting.txt", f"{text}\n"), done(**answer)]
+
+
+def defect(title="the comma is missing", *, path="greeting.txt", line=1, repro=None, detail="It reads badly aloud."):
+    return {"severity": "high", "path": path, "line": line, "title": title, "detail": detail, "repro": repro}
+
+
+def issues(*findings, upheld=()):
+    return {"verdict": "ISSUES", "findings": list(findings), "upheld": list(upheld)}
+
+
+def one_round(models):
+    models.script(implementer=greet("hello world"), reviewer=[PASS])
+
+
+def two_rounds(models):
+    models.script(
+        implementer=[*greet("hello world"), *greet("hello, world", F1="FIXED")], reviewer=[issues(defect()), PASS]
+    )
+
+
+def wait_until(happened, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not happened():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
