@@ -167,14 +167,16 @@ class Container:
             *(f"--env={name}" for name in self.env),  # by name, as anyone on the runner can read a command line
         ]
 
-    def run(self, name: str, folder: Path, *command: str) -> int:
-        start = ["run", "--rm", f"--volume={folder}:{SHARED}"]
-        code = docker(*start, f"--name={name}", *self.options, self.image, *command, env={**os.environ, **self.env})
+    def run(self, folder: Path, *command: str) -> int:
+        shared, env = f"--volume={folder}:{SHARED}", {**os.environ, **self.env}
+        code = docker("run", f"--name={folder.name}", shared, *self.options, self.image, *command, env=env)
+        quietly("rm", "--force", folder.name)  # a container outlives a client that was killed
         # Root wrote these files. In a container of its own, this also works after the first was killed.
-        if quietly(*start, "--network=none", "--entrypoint=chown", self.image, "-hR", f"--reference={SHARED}", SHARED):
-            pass_on_results(folder)
-            return code
-        raise Refusal(f"Docker could not give {folder} back to the runner's user. Check Docker; remove it as root.")
+        give_back = ["--entrypoint=chown", self.image, "-hR", f"--reference={SHARED}", SHARED]
+        if not quietly("run", "--rm", "--network=none", shared, *give_back):
+            raise Refusal(f"Docker could not give {folder} back to the runner's user. Check Docker; remove it as root.")
+        pass_on_results(folder)
+        return code
 
 
 def pass_on_results(folder: Path) -> None:
@@ -193,7 +195,7 @@ def run(inputs: Inputs) -> int:
     (folder / "GITHUB_OUTPUT").touch()
     (folder / "GITHUB_STEP_SUMMARY").touch()
     append("GITHUB_OUTPUT", f"folder={folder}\nartifact={folder.name}\nunsettled=true\n")
-    code = container.run(folder.name, folder, "action")
+    code = container.run(folder, "action")
     if code in CLEAN_ENDINGS:
         append("GITHUB_OUTPUT", "unsettled=false\n")
     else:
@@ -204,7 +206,8 @@ def run(inputs: Inputs) -> int:
 def settle(inputs: Inputs) -> int:
     folder = Path(os.environ["CCX_LOOP_FOLDER"])
     quietly("rm", "--force", folder.name)
-    return Container(inputs).run(f"{folder.name}-settle", folder, "action", "--settle")
+    append("GITHUB_OUTPUT", "outcome=stopped\n")  # unless the bot got as far as writing its own
+    return Container(inputs).run(folder, "action", "--settle")
 
 
 def main(step: str) -> int:
