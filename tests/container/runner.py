@@ -1,0 +1,124 @@
+"""A runner: act runs a workflow as an ordinary user, who has Docker's client and nothing else of root's."""
+
+import json
+import re
+import shutil
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from .engine import SYSTEM_PATH, output
+
+UID = 4242
+SECONDS = 300
+
+
+class Runner:
+    def __init__(self, folder, socket, tool_cache, actions, github, models):
+        self.folder, self.tool_cache, self.actions = folder, tool_cache, actions
+        self.github, self.models = github, models
+        tools = sorted({str(Path(shutil.which(name)).parent) for name in ("act", "docker")} - {*SYSTEM_PATH.split(":")})
+        self.env = {
+            "PATH": ":".join([*tools, SYSTEM_PATH]),
+            "DOCKER_HOST": f"unix://{socket}",
+            "DOCKER_BUILDKIT": "0",  # Podman serves only the classic builder's API
+            "ACT_DISABLE_VERSION_CHECK": "1",
+        }
+        self.jobs = []
+
+    def run(self, workflow, event, **variables):
+        return self.start(workflow, event, **variables).wait()
+
+    def start(self, workflow, event, **variables):
+        home = Path(tempfile.mkdtemp(dir=self.folder))
+        (home / "workflow.yml").write_text(workflow)
+        (home / "event.json").write_text(json.dumps(event.payload))
+        output("git", "clone", "--no-hardlinks", self.github.bare, home / "clone")
+        output("chown", "-R", f"{UID}:{UID}", home)
+        keys = {name: value for name, value in self.models.env.items() if name.endswith("KEY")}
+        env = {name: value for name, value in self.models.env.items() if name not in keys} | {
+            "GITHUB_SERVER_URL": self.github.server_url,
+            "GITHUB_API_URL": self.github.api_url,
+            "GITHUB_GRAPHQL_URL": self.github.graphql_url,
+            "GITHUB_REPOSITORY": self.github.repository,
+            "GITHUB_RUN_ID": self.github.new_id(),
+            "ORIGIN_COPY": (home / "clone").as_uri(),
+        }
+        argv = [
+            *("act", event.name, "--workflows", home / "workflow.yml", "--eventpath", home / "event.json"),
+            *("--platform=ubuntu-24.04=-self-hosted", "--container-daemon-socket=-", "--no-cache-server"),
+            *("--action-offline-mode", "--no-skip-checkout", "--rm", f"--actor={event.payload['sender']['login']}"),
+            f"--action-cache-path={self.tool_cache.parent}",
+            *(f"--local-repository={uses}={folder}" for uses, folder in self.actions.items()),
+            *(f"--secret={name}={value}" for name, value in {**keys, "GITHUB_TOKEN": self.github.token}.items()),
+            *(f"--env={name}={value}" for name, value in env.items()),
+            *(f"--var={name}={value}" for name, value in variables.items()),
+        ]
+        with (home / "log").open("w") as log:
+            act = subprocess.Popen(
+                argv,
+                cwd=home / "clone",
+                env=self.env | {"HOME": str(home)},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                user=UID,
+                group=UID,
+                extra_groups=[],
+            )
+        self.jobs.append(Job(act, home))
+        return self.jobs[-1]
+
+    def docker(self, *arguments):
+        return output("docker", *arguments, env=self.env)
+
+    def containers(self):
+        return self.docker("ps", "--all", "--quiet").split()
+
+    def leftovers(self):
+        """Containers, and whatever act failed to remove as the runner's user when its jobs ended."""
+        return self.containers() + [path for path in self.tool_cache.parent.iterdir() if path != self.tool_cache]
+
+    def close(self):
+        for job in self.jobs:
+            job.act.kill()
+            job.act.wait()
+            print(job.log)
+        for container in self.containers():
+            self.docker("rm", "--force", container)
+
+
+class Job:
+    def __init__(self, act, home):
+        self.act, self.home = act, home
+
+    def wait(self):
+        self.act.wait(SECONDS)
+        return self
+
+    @property
+    def succeeded(self):
+        return self.act.returncode == 0
+
+    @property
+    def log(self):
+        return (self.home / "log").read_text(errors="replace")
+
+    @property
+    def outputs(self):
+        """The newest value of each output that a step set."""
+        return dict(re.findall(r"::set-output:: (\w+)=(.*)", self.log))
+
+    @property
+    def artifacts(self):
+        return sorted((self.home / "artifacts").glob("*/*"))
+
+    def launcher(self):
+        """The process id of the step that the runner signals when a job is cancelled."""
+        for children in Path(f"/proc/{self.act.pid}/task").glob("*/children"):
+            with suppress(FileNotFoundError):
+                for child in children.read_text().split():
+                    if b"launch.py" in Path(f"/proc/{child}/cmdline").read_bytes():
+                        return int(child)
+        raise AssertionError(f"the launcher is not running\n{self.log}")

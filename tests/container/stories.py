@@ -1,0 +1,49 @@
+"""What the container's tests share: a small project, the agents' answers, and edits to a shipped workflow."""
+
+import yaml
+
+from ccx_loop.onboard.examples import PLACEHOLDER
+
+from .engine import ROOT
+
+# The tests' own host, inside their own network. Builds learn only public addresses; this one is public but retired.
+HOST = "192.88.99.1"
+
+DONE = {"summary": "Added it.", "question": None}
+PASS = {"verdict": "PASS", "findings": [], "upheld": []}
+
+PROJECT = {
+    "package.json": '{"name": "shop", "scripts": {"test": "node --test"}}',
+    "package-lock.json": '{"name": "shop", "lockfileVersion": 3, "packages": {"": {"name": "shop"}}}',
+    "total.js": "exports.total = (prices) => prices.reduce((a, b) => a + b);\n",
+    "total.test.js": "require('assert').equal(require('./total').total([1, 2]), 3);\n",
+}
+FIXED = "exports.total = (prices) => prices.reduce((a, b) => a + b, 0);\n"
+
+
+def issues(title):
+    finding = {"severity": "high", "path": "total.js", "line": 1, "title": title, "detail": title, "repro": None}
+    return {"verdict": "ISSUES", "findings": [finding], "upheld": []}
+
+
+def fixed(finding):
+    return {"decisions": [{"id": finding, "decision": "FIXED", "reason": "Mended."}], **DONE}
+
+
+def labelled(github, files=PROJECT):
+    github.commit(files)
+    return github.label(github.open_issue("An empty basket throws", "total([]) should be 0."))
+
+
+def shipped(name="basic", *, before=(), after=(), env=None, **inputs):
+    """A file of workflows/, as it is or with a user's additions: steps around ours, its `env:` and its inputs."""
+    text = (ROOT / f"workflows/{name}.yml").read_text()
+    if not (before or after or env or inputs):
+        return text
+    workflow = yaml.safe_load(text)
+    workflow["on"] = workflow.pop(True)  # YAML 1.1 reads `on` as a boolean
+    *steps, ours = workflow["jobs"]["ccx-loop"]["steps"]
+    assert ours["uses"] == PLACEHOLDER
+    ours |= {"id": "ccx", "env": ours.get("env", {}) | (env or {}), "with": ours["with"] | inputs}
+    workflow["jobs"]["ccx-loop"]["steps"] = [*steps, *before, ours, *after]
+    return yaml.safe_dump(workflow, sort_keys=False)

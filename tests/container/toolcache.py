@@ -1,0 +1,84 @@
+"""A tool cache like a hosted runner's, made of this machine's tools, and stand-ins for the actions around it."""
+
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
+import yaml
+
+from .engine import output
+
+# Each does to the job what the real one does, with the one version that the cache holds.
+STAND_INS = {
+    "actions/checkout@v7": """
+        git clone --quiet --depth=1 --branch "$REF" "$ORIGIN_COPY" .
+        git remote set-url origin "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+    """,
+    "actions/setup-node@v7": 'echo "$RUNNER_TOOL_CACHE/node/0/x64/bin" >> "$GITHUB_PATH"',
+    "actions/setup-go@v7": 'echo "$RUNNER_TOOL_CACHE/go/0/x64/bin" >> "$GITHUB_PATH"',
+    "actions/setup-python@v7": """
+        home="$RUNNER_TOOL_CACHE/Python/0/x64"
+        printf '%s\\n' "$home" "$home/bin" >> "$GITHUB_PATH"
+        printf '%s\\n' "pythonLocation=$home" "LD_LIBRARY_PATH=$home/lib" >> "$GITHUB_ENV"
+    """,
+    "actions/setup-java@v6": """
+        home="$RUNNER_TOOL_CACHE/Java_Temurin-Hotspot_jdk/0/x64"
+        echo "$home/bin" >> "$GITHUB_PATH"
+        echo "JAVA_HOME=$home" >> "$GITHUB_ENV"
+    """,
+    "actions/upload-artifact@v7": """
+        for folder in $UPLOAD; do
+          if [ -d "$folder" ]; then mkdir -p "$HOME/artifacts/$NAME" && cp -r "$folder" "$HOME/artifacts/$NAME"; fi
+        done
+    """,
+}
+INPUTS = {"REF": "ref", "NAME": "name", "UPLOAD": "path"}
+
+
+def write_stand_ins(folder):
+    """Gives each action's folder, by the name that a workflow uses."""
+    folders = {}
+    for uses, script in STAND_INS.items():
+        env = {variable: f"${{{{ inputs.{name} }}}}" for variable, name in INPUTS.items()}
+        action = {
+            "inputs": {name: {"description": name} for name in INPUTS.values()},
+            "runs": {"using": "composite", "steps": [{"name": uses, "shell": "bash", "env": env, "run": script}]},
+        }
+        folders[uses] = folder / uses
+        folders[uses].mkdir(parents=True)
+        (folders[uses] / "action.yml").write_text(yaml.safe_dump(action))
+    return folders
+
+
+def fill(cache):
+    _python(cache / "Python/0/x64")
+    _node(cache / "node/0/x64")
+    shutil.copytree(output("go", "env", "GOROOT"), cache / "go/0/x64", ignore=shutil.ignore_patterns("test*data"))
+    jdk = cache / "Java_Temurin-Hotspot_jdk/0/x64"
+    jdk.parent.mkdir(parents=True)
+    jdk.symlink_to(_installed("javac").parents[1])  # a hosted runner's JDKs are links too
+
+
+def _installed(program):
+    return Path(shutil.which(program)).resolve()
+
+
+def _node(home):
+    (home / "bin").mkdir(parents=True)
+    shutil.copy(_installed("node"), home / "bin")
+    shutil.copytree(_installed("npm").parents[1], home / "lib/node_modules/npm")
+    (home / "bin/npm").symlink_to("../lib/node_modules/npm/bin/npm-cli.js")
+
+
+def _python(home):
+    name = f"python{sysconfig.get_python_version()}"
+    extras = shutil.ignore_patterns("site-packages", "test", "*.opt-?.pyc", "*.a")
+    shutil.copytree(sysconfig.get_path("stdlib"), home / "lib" / name, ignore=extras)
+    for library in Path(sysconfig.get_config_var("LIBDIR")).glob(f"lib{name}.so*"):
+        shutil.copy(library, home / "lib")
+    (home / "bin").mkdir()
+    shutil.copy(Path(sys.executable).resolve(), home / "bin" / name)
+    for alias in ("python", "python3"):
+        (home / "bin" / alias).symlink_to(name)
+    output(home / "bin/python", "-m", "ensurepip", "--default-pip", env={"LD_LIBRARY_PATH": str(home / "lib")})
