@@ -26,8 +26,9 @@ jobs:
       && !contains(github.event.comment.body || github.event.review.body, '<!-- ccx-loop')
       && (github.event.repository.private || contains(fromJSON('["OWNER", "MEMBER", "COLLABORATOR", "CONTRIBUTOR"]'),
       github.event.comment.author_association || github.event.review.author_association))
-      && ((github.event.review.state == 'changes_requested' && startsWith(github.event.pull_request.head.ref, 'ccx/'))
-      || (vars.CCX_LISTEN == 'all' && github.event.comment && (github.event.issue.pull_request || github.event.pull_request))
+      && ((github.event.review.state == 'changes_requested' && startsWith(github.event.pull_request.head.ref, 'ccx'))
+      || (vars.CCX_LISTEN == 'all' && (github.event.comment.body || github.event.review.body)
+      && (github.event.issue.pull_request || github.event.pull_request))
       || ((startsWith(github.event.comment.body || github.event.review.body, '/')
       || contains(toJSON(github.event.comment.body || github.event.review.body), '\n/'))
       && (contains(github.event.comment.body || github.event.review.body, '/ccx')

@@ -12,22 +12,13 @@ WORKFLOW = Path(".github/workflows/ccx-loop.yml")
 
 
 def init(repo: Path, action: str | None) -> str:
-    root = _top_of(repo.resolve())
-    path = root / WORKFLOW
+    path = repo / WORKFLOW
     if os.path.lexists(path):
         raise Mistake(f"{WORKFLOW} already exists. Edit it, or remove it and run `ccx-loop init` again.")
-    reference, recipe = action_reference(action), recipe_for(Project(root))
+    reference, recipe = action_reference(action), recipe_for(Project(repo))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(workflow(recipe, reference), encoding="utf-8")
     except OSError as error:
         raise Mistake(f"Could not write {WORKFLOW}: {error.strerror}. Make its folder writable.") from None
     return TEMPLATES.get_template("next_steps.txt.j2").render(path=WORKFLOW, recipe=recipe, action=reference).rstrip()
-
-
-def _top_of(folder: Path) -> Path:
-    """GitHub reads workflows only at the top of a repository."""
-    for candidate in (folder, *folder.parents):
-        if (candidate / ".git").exists():
-            return candidate
-    raise Mistake(f"{folder} is not in a git repository. Run `ccx-loop init` in your project's clone.")

@@ -1,0 +1,90 @@
+"""action.yml, the workflows that users copy and those that `init` writes."""
+
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+import yaml
+from container.samples import ACTION, SAMPLES, write
+
+from ccx_loop.github.actions import OUTPUTS
+from ccx_loop.onboard.examples import examples
+from ccx_loop.onboard.init import WORKFLOW, init
+from ccx_loop.settings import Settings
+
+ROOT = Path(__file__).resolve().parents[1]
+ACTION_YML = yaml.safe_load((ROOT / "action.yml").read_text())
+# Actions are named by tag: a commit id that nobody here could check would only look safer.
+ZIZMOR_SETTINGS = {"rules": {"unpinned-uses": {"config": {"policies": {"*": "ref-pin"}}}}}
+
+
+@pytest.fixture(scope="module")
+def workflows(tmp_path_factory):
+    projects = [write(tmp_path_factory.mktemp("project"), sample.files) for sample in SAMPLES.values()]
+    for project in projects:
+        init(project, ACTION)
+    return [*(ROOT / "workflows").iterdir(), *(project / WORKFLOW for project in projects)]
+
+
+def complaints(*argv):
+    done = subprocess.run(argv, capture_output=True, text=True)
+    return done.stdout + done.stderr if done.returncode else None
+
+
+def test_the_shipped_workflows_are_what_the_template_gives():
+    shipped = {file.name: file.read_text() for file in (ROOT / "workflows").iterdir()}
+
+    assert shipped == examples(), "run: python -m ccx_loop.onboard.examples workflows"
+
+
+def test_the_samples_cover_every_recipe():
+    recipes = tomllib.loads((ROOT / "bot/onboard/recipes.toml").read_text())
+
+    assert {name.partition(",")[0] for name in SAMPLES} == recipes.keys()
+
+
+def test_the_action_takes_every_setting_and_gives_every_output():
+    inputs = ACTION_YML["inputs"]
+
+    assert list(inputs) == [*Settings.model_fields, "image", "apt_packages", "mounts"]
+    assert [name for name in inputs if "default" in inputs[name]] == ["github_token"]
+    assert tuple(ACTION_YML["outputs"]) == OUTPUTS
+
+
+def test_the_defaults_that_inputs_describe_are_the_real_ones():
+    for name, field in Settings.model_fields.items():
+        if field.default not in (None, []):
+            described = ACTION_YML["inputs"][name]["description"]
+            assert re.search(rf"Default {str(field.default).lower()}\.$", described), name
+
+
+def test_the_image_holds_the_clis_that_the_tests_ran():
+    pinned = re.findall(r"^\S+==\S+", (ROOT / "requirements/agents.txt").read_text(), re.MULTILINE)
+
+    assert pinned == tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]["agents"]
+
+
+def test_workflows_give_only_real_inputs_and_expand_nothing_in_a_script(workflows):
+    jobs = [job for file in workflows for job in yaml.safe_load(file.read_text())["jobs"].values()]
+    steps = [step for job in (*jobs, ACTION_YML["runs"]) for step in job["steps"]]
+    given = {name for step in steps if "/ccx-loop@" in step.get("uses", "") for name in step["with"]}
+
+    assert "verify_cmd" in given
+    assert given <= ACTION_YML["inputs"].keys()
+    assert [step["run"] for step in steps if "${{" in step.get("run", "")] == []
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed (.ci/run installs it)")
+def test_actionlint_passes(workflows):
+    assert complaints("actionlint", *workflows) is None
+
+
+def test_zizmor_passes(workflows, tmp_path):
+    (settings := tmp_path / "zizmor.yml").write_text(yaml.safe_dump(ZIZMOR_SETTINGS))
+    zizmor = [Path(sys.executable).with_name("zizmor"), "--offline", "--strict-collection", "--config", settings]
+
+    assert complaints(*zizmor, ROOT / "action.yml", *workflows) is None
