@@ -21,7 +21,7 @@ from .sandbox.backup import put_back_afterwards
 from .sandbox.checkout import Checkout
 from .sandbox.environment import common_environment, environment_of
 from .sandbox.gateway import Gateway
-from .sandbox.hiding import hidden
+from .sandbox.hiding import give_to_runner, hidden
 from .sandbox.hosts import Hosts, Visits
 from .sandbox.network import Network
 from .sandbox.stores import Stores
@@ -32,6 +32,7 @@ from .seat import Seat
 class Isolated:
     isolated = True
     git: Git
+    _latest: str  # the git tree that an agent last saw or left
 
     def __init__(self, settings: Settings, runner: Runner, folder: RunFolder, origin: Origin) -> None:
         self._settings, self._folder, self._origin = settings, folder, origin
@@ -42,6 +43,7 @@ class Isolated:
         self._stack = contextlib.ExitStack()
         self._network: Network | None = None
         self._prepared: str | None = None  # the git tree that the work tree holds, with its dependencies
+        self._unrecorded = False
         self._installed: str | None = None  # the commit that the verify tree holds, with its dependencies
 
     def __enter__(self) -> Self:
@@ -67,6 +69,7 @@ class Isolated:
         users = stack.enter_context(accounts(box))
         self._implementer, self._reviewer, self._verifier = users
         restrict_children(self._implementer)
+        give_to_runner(self._folder.path)
         stack.enter_context(hidden(self._folder.path, users))
         if self._settings.agent_network == "learned":
             self._network = Network(self._hosts, users, stack)
@@ -110,6 +113,7 @@ class Isolated:
 
     @contextlib.contextmanager
     def seat(self, role: Role, runtime: Runtime, commit: str, budget_usd: float) -> Iterator[Seat]:
+        self._latest = self.git.tree_of(commit)
         if role != "implementer":
             user, checkout = self._reviewer, self._review
             self._start_afresh(user)
@@ -117,19 +121,23 @@ class Isolated:
                 checkout.switch(commit, clean=False)
         else:
             user, checkout = self._implementer, self._work
-            if self._prepared == self.git.tree_of(commit):
+            if self._prepared == self._latest:
                 checkout.set_head(commit)
             else:
                 with self._visiting():
                     self._prepare(commit)  # a failure is the implementer's to mend
             self._verify.share_byproducts(checkout)
+            self._unrecorded = True
         with self._visiting(), self._gateway.ticket(runtime, budget_usd) as ticket, self._step(user, checkout) as shell:
             yield Seat(shell, user.scratch, ticket.base_url, ticket.dummy, confined=True, metered=ticket.usage)
 
     def snapshot(self) -> str:
-        self._prepared, edited = self._work.record()
-        _add(self._notes.undeliverable, map(printable, edited))
-        return self._prepared
+        # If a limit kept the implementer from its seat, the work tree may be missing, or behind the change.
+        if self._unrecorded:
+            self._latest, edited = self._work.record()
+            self._prepared, self._unrecorded = self._latest, False
+            _add(self._notes.undeliverable, map(printable, edited))
+        return self._latest
 
     def verify(self, commit: str) -> Build:
         return self._watched(lambda: self._build(commit))
@@ -173,6 +181,7 @@ class Isolated:
                 setup = self._builder.setup(shell, commit)
         finally:
             if self._settings.setup_cmd and (edited := self._work.note_byproducts()):
+                self._folder.write(f"{self._folder.next_name('changed-by-setup')}.patch", self._work.edits())
                 self._work.switch(commit, clean=False)
                 _add(self._notes.restored, map(printable, edited))
         self._prepared = self.git.tree_of(commit)

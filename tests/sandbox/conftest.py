@@ -27,16 +27,16 @@ CLONE_NEWNET = 0x40000000
 class Box:
     """One job's workspace, with the default branch fetched."""
 
-    def __init__(self, site, folder, stack, settings):
-        keys = {"anthropic_api_key": "sk-ant-made-up-key", "github_token": site.token}
+    def __init__(self, hub, folder, stack, settings):
+        keys = {"anthropic_api_key": "sk-ant-made-up-key", "github_token": hub.token}
         settings = Settings(**keys | settings)
         secrets = Secrets(settings.secret_values())
         self.folder, self.runner = RunFolder(folder, secrets), Runner(Halt(), secrets)
-        origin = Origin(site.server_url, site.repository, site.token)
+        origin = Origin(hub.server_url, hub.repository, hub.token)
         self.workspace = stack.enter_context(Isolated(settings, self.runner, self.folder, origin))
         self.git, self.notes = self.workspace.git, Notes()
-        self.git.run("fetch", "--depth=1", "--tags", "origin", site.default_branch)
-        self.base = self.head = site.repo.tip(site.default_branch)
+        self.git.run("fetch", "--depth=1", "--tags", "origin", hub.default_branch)
+        self.base = self.head = hub.repo.tip(hub.default_branch)
         self.workspace.begin(self.notes, [])
 
     def run(self, role, script):
@@ -53,18 +53,18 @@ class Box:
 
 
 @pytest.fixture
-def site(tmp_path):
-    with StandIn(tmp_path / "site") as site:
-        site.commit({"app.txt": "one\n"})
-        yield site
+def hub(tmp_path):
+    with StandIn(tmp_path / "hub") as hub:
+        hub.commit({"app.txt": "one\n"})
+        yield hub
 
 
 @pytest.fixture
-def open_box(site, tmp_path):
+def open_box(hub, tmp_path):
     with contextlib.ExitStack() as stack:
 
         def open_box(**settings):
-            return Box(site, tmp_path / "runs", stack, settings)
+            return Box(hub, tmp_path / "runs", stack, settings)
 
         open_box.close_all = stack.close
         yield open_box

@@ -17,8 +17,8 @@ def blocked(host):
 
 
 @sandboxed
-def test_the_baseline_teaches_public_hosts_and_nothing_else_gets_out(site, open_box, outside):
-    site.commit({"build.sh": f"{GET} registry.test; {GET} internal.test"})
+def test_the_baseline_teaches_public_hosts_and_nothing_else_gets_out(hub, open_box, outside):
+    hub.commit({"build.sh": f"{GET} registry.test; {GET} internal.test"})
     box = open_box(verify_cmd="sh build.sh")
     baseline = box.workspace.baseline(box.base)
     assert baseline.output.splitlines() == ["hello from registry.test", blocked("internal.test")]
@@ -70,12 +70,12 @@ def test_a_companys_proxy_is_used_and_its_password_stays_with_the_bot(open_box, 
         "java Get.java",
     ],
 )
-def test_usual_tools_find_the_proxy(site, open_box, outside, command):
+def test_usual_tools_find_the_proxy(hub, open_box, outside, command):
     if not shutil.which(command.split()[0]):
         pytest.skip(f"needs {command.split()[0]}")
     mirror = "<mirror><id>test</id><mirrorOf>*</mirrorOf><url>http://registry.test</url></mirror>"
     get = 'new java.net.URL("http://registry.test").openStream();'
-    site.commit(
+    hub.commit(
         {
             "mirror.xml": f"<settings><mirrors>{mirror}</mirrors></settings>",
             "Get.java": f"class Get {{ public static void main(String[] none) throws Exception {{ {get} }} }}",

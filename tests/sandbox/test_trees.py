@@ -1,46 +1,29 @@
 """What reaches the change, the verification and the review, whatever an agent leaves behind."""
 
-import hashlib
 import os
 
 import pytest
+from sandbox.content import lfs_pointer, pin
 
 from ccx_loop.demo.standin.repository import Repository
 from ccx_loop.errors import Fault
-from ccx_loop.workspace.git import GITLINK
 from ccx_loop.workspace.sandbox.stores import submodule_url
 from support.namespace import sandboxed
 
 LISTING = "find . ~ $TMPDIR -name .git -prune -o -type d -printf '%p %m %u\n' -o -printf '%p %m %u %s\n' | sort"
 
 
-def pin(repository, path, commit, url):
-    """A person adds a submodule."""
-    repository.commit({".gitmodules": f'[submodule "it"]\npath = {path}\nurl = {url}\n'}, "main", None, "Declare")
-    (repository.path / "empty").mkdir(exist_ok=True)
-    repository.git("read-tree", "main")
-    repository.git("--work-tree=empty", "update-index", "--add", "--cacheinfo", f"{GITLINK},{commit},{path}")
-    pinned = repository.git("commit-tree", "-p", "main", "-m", "Pin", repository.git("write-tree"))
-    repository.git("update-ref", "refs/heads/main", pinned)
-    return pinned
-
-
-def lfs_pointer(site, content):
-    oid = hashlib.sha256(content).hexdigest()
-    site.lfs_objects[oid] = content
-    return f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {len(content)}\n"
-
-
 @sandboxed
-def test_only_the_implementers_own_edits_reach_the_change_and_the_verification(site, open_box):
-    site.commit({".gitignore": "ignored/\n", "lock.txt": "locked\n", "src/old.txt": "old\n"})
-    site.git("tag", "-am", "A release", "v1.2", "main")
+def test_only_the_implementers_own_edits_reach_the_change_and_the_verification(hub, open_box):
+    hub.commit({".gitignore": "ignored/\n", "lock.txt": "locked\n", "src/old.txt": "old\n"})
+    hub.git("tag", "-am", "A release", "v1.2", "main")
     box = open_box(
         setup_cmd="mkdir -p ignored; echo real > ignored/dep; touch installed.txt; echo moved >> lock.txt",
         verify_cmd="ls -A . ignored src; cat ignored/dep; touch report.xml",
     )
     box.workspace.baseline(box.base)
     assert box.notes.restored == ["lock.txt"]
+    assert "+moved" in next(box.folder.path.glob("*-changed-by-setup.patch")).read_text()
     assert box.run("implementer", "git describe; git status --short; cat ignored/dep") == "v1.2\n?? installed.txt\nreal"
 
     changed = box.implement(
@@ -58,17 +41,19 @@ def test_only_the_implementers_own_edits_reach_the_change_and_the_verification(s
     assert review.count("Permission denied") == 2
     assert review.endswith("1 file changed, 1 insertion(+), 1 deletion(-)\ntwo")
 
-    box.head = site.commit({"theirs.txt": "pushed meanwhile\n"})
+    box.head = hub.commit({"theirs.txt": "pushed meanwhile\n"})
     box.git.run("fetch", "origin", "main")
+    box.run("reviewer", "true")
+    assert box.workspace.snapshot() == box.git.tree_of(box.head)  # the work tree is behind, and undoes nothing
     assert box.implement("cat src/old.txt; echo mine >> theirs.txt; echo one | cmp app.txt") == ["theirs.txt"]
 
 
 @sandboxed
-def test_hooks_config_filters_and_links_have_no_effect_on_the_bot(site, open_box, tmp_path):
+def test_hooks_config_filters_and_links_have_no_effect_on_the_bot(hub, open_box, tmp_path):
     private, trap = tmp_path / "private", tmp_path / "sprung"
     private.mkdir(0o700)
     (private / "file.txt").write_text("root's own\n")
-    site.commit({"src/file.txt": "one\n", "docs/file.txt": "one\n"})
+    hub.commit({"src/file.txt": "one\n", "docs/file.txt": "one\n"})
     box = open_box(verify_cmd=f"cat docs/file.txt; rm -r docs; ln -s {private} docs; mkfifo .gitignore")
 
     changed = box.implement(f"""
@@ -101,8 +86,8 @@ def test_hooks_config_filters_and_links_have_no_effect_on_the_bot(site, open_box
 
 
 @sandboxed
-def test_a_reproducer_has_the_dependencies_and_leaves_no_trace(site, open_box):
-    site.commit({"src/code.txt": "code\n", "generated.txt": ""})
+def test_a_reproducer_has_the_dependencies_and_leaves_no_trace(hub, open_box):
+    hub.commit({"src/code.txt": "code\n", "generated.txt": ""})
     box = open_box(setup_cmd="mkdir deps; echo dep > deps/a; echo cached > ~/cache; echo made > generated.txt")
     before = box.workspace.reproduce(box.head, LISTING).output
     assert "./deps/a 644 ccx1-verifier 4" in before
@@ -117,11 +102,11 @@ def test_a_reproducer_has_the_dependencies_and_leaves_no_trace(site, open_box):
 
 
 @sandboxed
-def test_submodules_and_lfs_files_are_there_and_gitlinks_never_change(site, open_box):
-    deep, library = (Repository(site.folder / f"example/{name}.git", "main") for name in ("deep", "library"))
+def test_submodules_and_lfs_files_are_there_and_gitlinks_never_change(hub, open_box):
+    deep, library = (Repository(hub.folder / f"example/{name}.git", "main") for name in ("deep", "library"))
     pinned = pin(library, "deep", deep.commit({"deep.txt": "deep\n"}, "main", None, "Start"), "../deep.git")
-    pin(site.repo, "vendor/lib", pinned, "git@127.0.0.1:example/library.git")
-    site.commit({".gitattributes": "*.bin filter=lfs -text\n", "old.bin": lfs_pointer(site, b"large\n")})
+    pin(hub.repo, "vendor/lib", pinned, "git@127.0.0.1:example/library.git")
+    hub.commit({".gitattributes": "*.bin filter=lfs -text\n", "old.bin": lfs_pointer(hub, b"large\n")})
     box = open_box(verify_cmd="cat vendor/lib/deep/deep.txt *.bin; touch vendor/lib/built.o")
 
     assert box.workspace.baseline(box.base).output == "deep\nlarge\n"
@@ -142,15 +127,15 @@ def test_submodules_and_lfs_files_are_there_and_gitlinks_never_change(site, open
 
 @sandboxed
 def test_a_submodule_elsewhere_gets_no_token_and_a_missing_git_lfs_is_named(
-    site, open_box, outside, monkeypatch, tmp_path
+    hub, open_box, outside, monkeypatch, tmp_path
 ):
-    pin(site.repo, "lib", "1" * 40, "http://other.test/lib.git")
+    pin(hub.repo, "lib", "1" * 40, "http://other.test/lib.git")
     box = open_box()
     with pytest.raises(Fault, match=r"The submodule lib could not be fetched .* set GITHUB_TOKEN"):
         box.workspace.verify(box.head)
     assert {request.headers["Authorization"] for request in outside.requests} == {None}
 
-    site.commit({"lib": None, ".gitattributes": "*.bin filter=lfs\n", "a.bin": lfs_pointer(site, b"large")})
+    hub.commit({"lib": None, ".gitattributes": "*.bin filter=lfs\n", "a.bin": lfs_pointer(hub, b"large")})
     (tmp_path / "git-lfs").write_text("#!/bin/sh\necho git-lfs: not found >&2; exit 127\n")
     (tmp_path / "git-lfs").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")

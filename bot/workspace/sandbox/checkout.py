@@ -43,7 +43,8 @@ class Checkout:
             as_root("chmod", "-R", "a+rX", (self._git.dir / "objects").resolve())
         elif clean:
             self._clean()
-        stale = paths_in(self.tree.git.run("diff-index", "-z", "--name-only", "--ignore-submodules=all", commit))
+        differing = ("diff-index", "-z", "--name-only", "--ignore-submodules=all", commit)
+        stale = paths_in(self.tree.git.run(*differing)) if self._writable else []
         pins = self._stores.submodules(self._git, commit)
         for path in self._pins:
             if pins.get(path) != self._pins[path] or path not in self._inner or not self._is_folder(path):
@@ -100,6 +101,11 @@ class Checkout:
         """Returns the tracked files that the set-up or the build changed."""
         self._remove_pipes()
         return [str(PurePosixPath(name, path)) for name, part in self.parts() for path in part.tree.note_byproducts()]
+
+    def edits(self) -> str:
+        """What has happened to the tracked files, as a patch."""
+        patches = (part.tree.git.run("diff-files", "-p", "--ignore-submodules=all") for _, part in self.parts())
+        return b"".join(patches).decode(errors="replace")
 
     def share_byproducts(self, other: "Checkout") -> None:
         parts = dict(other.parts())

@@ -1,4 +1,4 @@
-"""Keeps the runner's own files from the sandbox's users."""
+"""Keeps the runner's own files from the sandbox's users, and the bot's within the runner's reach."""
 
 import contextlib
 import errno
@@ -37,6 +37,15 @@ def hidden(run_folder: Path, users: Sequence[User]) -> Iterator[None]:
         yield
     finally:
         _change(outermost, add=set(), drop={(NAMED_USER, 0, uid) for uid in uids})
+
+
+def give_to_runner(run_folder: Path) -> None:
+    """Whoever owns a folder can remove root's files from it, even if the bot is killed."""
+    temp = Path(os.environ.get("RUNNER_TEMP") or run_folder)
+    owner = temp.stat()
+    for folder in (run_folder, *run_folder.parents):
+        if temp in folder.parents:
+            os.lchown(folder, owner.st_uid, owner.st_gid)
 
 
 def _probe(paths: Sequence[Path], users: Sequence[User]) -> None:
