@@ -1,6 +1,7 @@
 """Agents reach what the baseline reached, and what a maintainer listed."""
 
 import shutil
+import socket
 
 import pytest
 
@@ -31,6 +32,12 @@ def test_the_baseline_teaches_public_hosts_and_nothing_else_gets_out(hub, open_b
         assert "403" in box.run(role, f"{GET} --proxytunnel other.test")
         assert "Failed to connect" in box.run(role, f"{GET} --noproxy '*' registry.test")
 
+    with socket.create_server(("127.0.0.1", 53)), socket.create_server(("127.0.0.1", 5432)):
+        assert (
+            box.run("reviewer", "for port in 53 5432; do (: </dev/tcp/127.0.0.1/$port) 2>&- && echo $port; done")
+            == "5432"
+        )
+
     box.implement(f"echo '{GET} other.test; {GET} --noproxy 11.0.0.2 11.0.0.2' > build.sh")
     assert box.workspace.verify(box.head).blocked_hosts == ["other.test", DIRECT_CONNECTION]
     assert box.notes.blocked_hosts == ["internal.test", "other.test"]
@@ -42,6 +49,15 @@ def test_the_baseline_teaches_public_hosts_and_nothing_else_gets_out(hub, open_b
     assert later.notes.blocked_hosts == ["other.test"]
 
     assert open_box(agent_network="open").run("implementer", f"{GET} internal.test") == "hello from internal.test"
+
+
+@sandboxed
+def test_a_second_baseline_runs_nothing_that_an_agent_left(hub, open_box, outside):
+    box = open_box(setup_cmd="for script in ~/left.sh left.sh; do ! test -f $script || sh $script; done")
+    box.implement(f"echo '{GET} other.test; cp left.sh ~' | tee ~/left.sh > left.sh")
+    assert box.workspace.verify(box.head).blocked_hosts == ["other.test"]
+    assert box.workspace.baseline(box.base).passed
+    assert outside.requests == []
 
 
 @sandboxed

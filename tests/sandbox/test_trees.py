@@ -32,6 +32,7 @@ def test_only_the_implementers_own_edits_reach_the_change_and_the_verification(h
     )
     assert changed == ["app.txt", "lock.txt", "src/new.txt"]
     assert box.run("implementer", "git rev-parse HEAD; git diff --stat; cat ignored/dep") == f"{box.head}\npatched"
+    assert box.workspace.snapshot() == box.git.tree_of(box.head)
 
     seen = box.workspace.verify(box.head).output.split()
     assert {"new.txt", "real"} <= set(seen)

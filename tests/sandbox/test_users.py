@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -45,6 +46,29 @@ def test_each_user_has_an_account_and_only_the_allowed_variables(open_box, monke
     name, complaint = box.workspace.verify(box.head).output.splitlines()
     assert name == "ccx1-verifier"
     assert "Permission denied" in complaint
+
+
+@pytest.mark.slow
+@sandboxed
+def test_pip_and_npm_install_programs_though_the_toolchain_is_read_only(hub, open_box):
+    hub.commit(
+        {
+            "tool.py": "def main(): print('from pip')",
+            "tool-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: tool\nVersion: 1\n",
+            "tool-1.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
+            "tool-1.dist-info/RECORD": "",
+            "tool-1.dist-info/entry_points.txt": "[console_scripts]\npip-tool = tool:main\n",
+            "package.json": '{"name": "tool", "version": "1.0.0", "bin": {"npm-tool": "tool.sh"}}',
+            "tool.sh": "#!/bin/sh\necho from npm",
+        }
+    )
+    python, wheel = f"{sys.base_prefix}/bin/python3", "tool-1-py3-none-any.whl"
+    box = open_box(
+        setup_cmd=f"{python} -m zipfile -c {wheel} tool*; {python} -m pip install --no-index {wheel}\n"
+        "npm install --global --offline",
+        verify_cmd="pip-tool; npm-tool",
+    )
+    assert box.workspace.verify(box.head).output == "from pip\nfrom npm\n"
 
 
 @sandboxed
