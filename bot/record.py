@@ -91,6 +91,7 @@ class Session(Model):
     runtime: Runtime
     id: str | None = None
     reported: Usage = Field(default_factory=Usage)  # both CLIs report usage as a running total
+    commit: str | None = None  # how it left the files
     file_name: str | None = None
     transcript: bytes | None = Field(default=None, exclude=True, repr=False)
 

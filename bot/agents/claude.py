@@ -28,6 +28,7 @@ class ClaudeTurn:
         self._program, self._settings, self._seat, self._task = program, settings, seat, task
         self._result: Json = {}
         self._error = ""
+        self._offered: Json | None = None
         self._resets_at: int | None = None
         self.session_id: str | None = None
         self.denials: list[str] = []
@@ -100,6 +101,7 @@ class ClaudeTurn:
             case {"type": "assistant"}:
                 self._error = event.get("error", "")
                 calls = [block for block in event["message"]["content"] if block["type"] == "tool_use"]
+                self._offered = next((call["input"] for call in calls if call["name"] == "StructuredOutput"), None)
                 return next((_describe(c["name"], c["input"]) for c in calls if c["name"] != "StructuredOutput"), None)
             case {"type": "result"}:
                 self._result = event
@@ -125,6 +127,8 @@ class ClaudeTurn:
         result = self._result
         if result.get("structured_output") is not None:
             return json.dumps(result["structured_output"], ensure_ascii=False)
+        if result.get("subtype") == "error_max_budget_usd" and self._offered:
+            return json.dumps(self._offered)  # the response that crossed the cap was the answer, and is paid for
         if ended.code == 0 and result and not result.get("is_error"):
             return str(result.get("result", ""))
         if result.get("subtype") == "error_max_structured_output_retries":

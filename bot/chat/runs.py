@@ -77,7 +77,7 @@ class Runs:
         record.reviewer = settings.reviewer_for(record.implementer)
         run.max_rounds, run.approval = record.rounds_used + settings.max_rounds, settings.approval
         run.max_cost_usd, run.max_minutes = settings.max_cost_usd, settings.max_minutes
-        self.steps.set_head(record, head)
+        self.steps.adopt(record, head)
         return record
 
     def drive(self, record: Record, first: Step) -> Record:

@@ -8,7 +8,7 @@ from ..record import Record, Request
 from ..report import Place
 from ..workspace.secrets import Secrets
 from .events import Trigger
-from .remote import Moved, Remote
+from .remote import Moved, Remote, Update
 from .request import RequestFinder
 from .store import RefStore
 from .thread import Thread
@@ -56,14 +56,13 @@ class Branch:
         tip = self.pushed or record.base
         if record.head in (tip, self._undeliverable):
             return
-        self._store.confirm(surely=True)
         self._undeliverable = record.head
         self._remote.push_large_files(self._inspect(tip, record.head))
         try:
-            self._remote.push(record.head, f"refs/heads/{self.name}", self.pushed)
+            self._store.save(Update(f"refs/heads/{self.name}", self.pushed, record.head))
         except Moved:
             side = f"ccx-side-{self._thread.number}-{record.head[:7]}"
-            self._remote.push(record.head, f"refs/heads/{side}", None)
+            self._store.save(Update(f"refs/heads/{side}", None, record.head))
             raise Stopped(
                 "branch_moved",
                 f"Somebody changed `{self.name}` during the run, so the work went to `{side}`. Merge what you want.",

@@ -45,7 +45,7 @@ class Inbox:
 
     def unhandled(self, handled: list[str]) -> list[Message]:
         found: list[tuple[datetime, Message]] = []
-        if self._trigger.label:
+        if self._trigger.label and id_of(self._trigger) not in handled:
             found.append((self._now, Message(id_of(self._trigger), Command("start"))))
         for when, post, commands in self._posts():
             if when < self._now - OLDEST or MARKER in post.body:

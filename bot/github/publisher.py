@@ -35,7 +35,7 @@ class ThreadPublisher:
         self._thread, self._branch, self._store, self._secrets = thread, branch, store, secrets
         self._job, self._asked_on = job, asked_on
         self._pull = PullRequest(thread, branch, place, place.job_url.partition("/actions/runs/")[0])
-        self._rounds = Rounds(thread, branch.git, place)
+        self._rounds = Rounds(thread, branch, place)
         self._worker = ThreadPoolExecutor(max_workers=1)
         self._newest: Record | None = None
         self._status_lock = threading.Lock()

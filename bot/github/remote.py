@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import Fault, Halt
@@ -13,8 +14,18 @@ from .retrying import TOKEN_REFUSED, Hiccup, patiently
 DEPTHS = ("--depth=50", "--depth=1000", "--unshallow")
 
 
+@dataclass(frozen=True)
+class Update:
+    ref: str
+    expected: str | None  # None: the ref must not exist yet
+    commit: str
+
+
 class Moved(Exception):
-    """The ref is no longer where the bot last saw it."""
+    """These refs are no longer where the bot last saw them."""
+
+    def __init__(self, refs: list[str]) -> None:
+        self.refs = refs
 
 
 class Remote:
@@ -33,7 +44,10 @@ class Remote:
             shutil.copyfile(theirs.dir / "shallow", self.git.dir / "shallow")
         else:
             self._whole_history = True
-        self.git.run("update-ref", "refs/seed", head)
+        tags = theirs.run(
+            "for-each-ref", "--format=update %(refname) %(objectname)", "refs/tags"
+        )  # versions come from them
+        self.git.run("update-ref", "--stdin", stdin=f"update refs/seed {head}\n".encode() + tags)
 
     def refs(self, *patterns: str) -> dict[str, str]:
         listed = self._talk("ls-remote", "origin", *patterns).split("\n")
@@ -67,10 +81,11 @@ class Remote:
                 return base, tips[1]
         raise Fault(f"`{branch}` shares no history with `{target}`. Rebase it onto that branch.")
 
-    def push(self, commit: str | None, ref: str, expected: str | None) -> None:
-        """Compare-and-swap. Repeating a push that did arrive changes nothing, and succeeds."""
-        lease = f"--force-with-lease={ref}:{expected or ''}"
-        self._talk("push", "--porcelain", "--no-verify", lease, "origin", f"{commit or ''}:{ref}")
+    def push(self, *updates: Update) -> None:
+        """Compare-and-swap, for all or none. Repeating a push that did arrive changes nothing, and succeeds."""
+        expectations = [f"--force-with-lease={update.ref}:{update.expected or ''}" for update in updates]
+        targets = [f"{update.commit}:{update.ref}" for update in updates]
+        self._talk("push", "--porcelain", "--no-verify", "--atomic", *expectations, "origin", *targets)
 
     def push_large_files(self, ids: Iterable[str]) -> None:
         """With hooks off, git does not upload LFS objects by itself."""
@@ -91,8 +106,8 @@ def _classified(failure: GitFailed) -> Exception:
     said = failure.stderr
     if "couldn't find remote ref" in said:
         return failure
-    if "(stale info)" in said:
-        return Moved()
+    if stale := re.findall(r":(refs/\S+)\t\[rejected\] \(stale info\)", said):
+        return Moved(stale)
     if workflow := re.search(r"create or update workflow (`[^`]+`)", said):
         return Fault(
             f"GitHub refused the push, because this token may not change {workflow[1]}. Apply change.patch yourself, "
@@ -100,7 +115,7 @@ def _classified(failure: GitFailed) -> Exception:
         )
     if re.search(r"Authentication failed|could not read Username|error: 401|HTTP 401", said):
         return Fault(TOKEN_REFUSED)
-    rejected = re.search(r"\[remote rejected\] \((?!failed|cannot lock|incorrect old|Internal)(.*)\)", said)
+    rejected = re.search(r"\[remote rejected\] \((?!atomic|failed|cannot lock|incorrect old|Internal)(.*)\)", said)
     if rejected or re.search(r"error: 40[34]|HTTP 403|Permission to|not found", said):
         reason = " ".join(re.findall(r"(?m)^remote: (.*\S)", said))[:500] or (rejected[1] if rejected else str(failure))
         return Fault(

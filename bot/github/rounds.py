@@ -10,7 +10,8 @@ from unidiff.patch import PatchSet
 from ..errors import Fault
 from ..record import Decision, Finding, Record, Round
 from ..report import Place, marked, render
-from ..workspace.git import Git, GitFailed
+from ..workspace.git import GitFailed
+from .branch import Branch
 from .client import Refused
 from .payloads import InlineComment
 from .thread import Thread
@@ -20,8 +21,8 @@ LONGEST_DIFF_LINES, LONGEST_LINE = 20_000, 500
 
 
 class Rounds:
-    def __init__(self, thread: Thread, git: Git, place: Place) -> None:
-        self._thread, self._git, self._place = thread, git, place
+    def __init__(self, thread: Thread, branch: Branch, place: Place) -> None:
+        self._thread, self._branch, self._git, self._place = thread, branch, branch.git, place
         self._resolved: dict[int, bool] = {}
         self._inline_unread = False
 
@@ -81,7 +82,7 @@ class Rounds:
         for finding in record.findings:
             for number, decision in enumerate(finding.decisions):
                 unbuilt = not final and record.step == "verify" and decision.commit == record.head
-                if unbuilt or finding.id not in self._place.links:
+                if unbuilt or finding.id not in self._place.links or not self._on_branch(decision):
                     continue
                 first, key = thread.posted.get(_key(record, finding)), f"decision {record.id} {finding.id} {number}"
                 if not isinstance(first, InlineComment):
@@ -91,6 +92,9 @@ class Rounds:
                     thread.posted[key] = thread.client.reply(thread.latest, first, marked(key, body))
         for key, decisions in loose.items():
             thread.comment(key, render("decisions", self._place, decisions=decisions, in_thread=False))
+
+    def _on_branch(self, decision: Decision) -> bool:
+        return self._git.contains(self._branch.pushed or "", decision.commit)
 
     def _in_diff(self, record: Record, round: Round, finding: Finding) -> bool:
         """One line outside the diff makes GitHub refuse the whole review."""

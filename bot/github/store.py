@@ -1,5 +1,6 @@
 """A thread's state, on the ref `refs/ccx-loop/N`, which only writers can change. One job holds it at a time."""
 
+import contextlib
 import hashlib
 import threading
 import time
@@ -14,7 +15,7 @@ from ..record import Runtime
 from ..settings import Settings
 from ..workspace.git import Blob
 from ..workspace.secrets import Secrets
-from .remote import Moved, Remote
+from .remote import Moved, Remote, Update
 
 LEASE_SECONDS, RENEW_SECONDS = 180, 45
 
@@ -25,8 +26,10 @@ class RefStore:
         self._settings, self._secrets, self._halt = settings, secrets, halt
         self._ref = f"refs/ccx-loop/{number}"
         self._lock = threading.Lock()
-        self._released = threading.Event()
-        self._lease: Lease | None = None
+        self._over = threading.Event()
+        self._job: str | None = None
+        self._expires = 0.0
+        self.superseded = False
         self._seen: str | None = None  # the ref's commit, as last read or written
         self._doubtful: str | None = None  # a push that failed, but may have arrived
         self._parent: str | None = None  # each job starts the history afresh, so the ref stays small
@@ -42,74 +45,70 @@ class RefStore:
 
     def acquire(self, job: str) -> None:
         """Waits until the lease is free or stale, takes it, and keeps renewing it."""
-        pause = 0.5
+        self._job, pause = job, 0.5
         while True:
             self._halt.check()
             held = self.read().lease
-            if not held or held.expires < time.time():
-                self._lease = Lease(job=job, expires=0)
-                try:
-                    self._write(self.state.model_copy(deep=True))
+            with contextlib.suppress(Moved):
+                if not held or held.expires < time.time():
+                    self._write(self._copy())
                     break
-                except Moved:
-                    self._lease = None
             time.sleep(pause)
             pause = min(pause * 1.5, 5)
         threading.Thread(target=self._keep_renewing, daemon=True).start()
 
-    @property
-    def superseded(self) -> bool:
-        return self._released.is_set() and self._lease is not None
+    def save(self, *along_with: Update) -> None:
+        """A branch pushed along with the state arrives with it or not at all, and only while the lease is held."""
+        if along_with or self.superseded or self.state != self._saved:
+            self._swap(self._copy(), *along_with)
 
-    def save(self) -> None:
-        self._swap(self.state.model_copy(deep=True))
-
-    def confirm(self, *, surely: bool = False) -> None:
-        """Raises `Stopped` unless this job still holds the lease. A recent renewal proves that, unless `surely`."""
-        if surely or self.superseded or (self._lease and self._lease.expires < time.time() + RENEW_SECONDS):
+    def confirm(self) -> None:
+        """Raises `Stopped` unless this job still holds the lease, which a recent renewal proves."""
+        if self.superseded or self._expires < time.time() + RENEW_SECONDS:
             self._swap(None)
 
     def release(self) -> None:
-        if not self.superseded:
-            self._swap(self.state.model_copy(deep=True), release=True)
+        self._job = None
+        self._over.set()
+        self._swap(self._copy())
+
+    def _copy(self) -> State:
+        return self.state.model_copy(deep=True)
 
     def _keep_renewing(self) -> None:
-        while not self._released.wait(RENEW_SECONDS):
-            try:
+        while not self._over.wait(RENEW_SECONDS):
+            with contextlib.suppress(Fault, Stopped):  # the next save reports it
                 self._swap(None)
-            except (Fault, Stopped):
-                continue  # the next save reports it
 
-    def _swap(self, state: State | None, *, release: bool = False) -> None:
+    def _swap(self, state: State | None, *along_with: Update) -> None:
         """None stores the last saved state again: the live one may be halfway through a step."""
         with self._lock:
-            if not self._released.is_set():
-                mine, self._lease = self._lease, None if release else self._lease
-                try:
-                    self._write(state or self._saved)
-                except Moved:
-                    self._lease = mine or Lease(job="", expires=0)
-                    self._released.set()
-                if release:
-                    self._released.set()
+            try:
+                if not self.superseded:
+                    self._write(state or self._saved, *along_with)
+            except Moved as moved:
+                self.superseded = self._ref in moved.refs
+                if not self.superseded:
+                    raise
             if self.superseded:
                 lost = Stopped("superseded", "Another job took this thread over.")
                 self._halt.request(lost)
                 raise lost
 
-    def _write(self, state: State) -> None:
+    def _write(self, state: State, *along_with: Update) -> None:
         if self._doubtful and self._remote.refs(self._ref).get(self._ref) == self._doubtful:
             self._seen = self._doubtful
-        state.lease = self._lease and Lease(job=self._lease.job, expires=time.time() + LEASE_SECONDS)
-        files = {"state.json": self._git.store(self._secrets.scrub(state.model_dump_json(indent=1).encode()))}
+        expires = time.time() + LEASE_SECONDS
+        leased = state.model_copy(update={"lease": Lease(job=self._job, expires=expires) if self._job else None})
+        files = {"state.json": self._git.store(self._secrets.scrub(leased.model_dump_json(indent=1).encode()))}
         if session := self._seal_session(state):
             files["session.bin"] = session
         listing = "".join(f"{blob.mode} blob {blob.id}\t{name}\n" for name, blob in files.items())
-        self._doubtful = commit = self._git.commit(
-            self._git.text("mktree", stdin=listing.encode()), self._parent, "State"
-        )
-        self._remote.push(commit, self._ref, self._seen)
-        self._seen, self._parent, self._doubtful, self._saved, self._lease = commit, commit, None, state, state.lease
+        commit = self._git.commit(self._git.text("mktree", stdin=listing.encode()), self._parent, "State")
+        self._doubtful = commit
+        self._remote.push(Update(self._ref, self._seen, commit), *along_with)
+        self._seen = self._parent = commit
+        self._doubtful, self._saved, self._expires = None, state, expires
 
     def _box(self, runtime: Runtime) -> SecretBox | None:
         """A ref is as public as its repository, and a session holds whatever the agent's tools printed."""

@@ -29,9 +29,9 @@ def next_step(record: Record) -> Step:
         case "verify":
             due = not record.reviewed or (run.kind == "review" and record.rounds_used == 0)
             return "review" if due and record.rounds_used < run.max_rounds else "evidence"
-        case "review":
+        case "review" if record.isolated and any(f.repro and not f.repro_before for f in record.having("open")):
             return "reproduce"
-        case "reproduce":
+        case "review" | "reproduce":
             hands_off = run.kind == "review" or record.awaiting_approval
             return "adjudicate" if record.needs_work and not hands_off else "evidence"
         case "adjudicate":

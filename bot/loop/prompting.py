@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment
 
 from ..report.rendering import environment
-from ..report.text import fenced
+from ..report.text import fenced, shorten
 from ..workspace.git import Git
 
 GUIDANCE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
@@ -32,5 +32,5 @@ def guidance_in(git: Git, base: str) -> dict[str, str]:
 @cache
 def _prompts() -> Environment:
     prompts = environment(__package__, "prompts")
-    prompts.filters["fenced"] = fenced
+    prompts.filters |= {"fenced": fenced, "shorten": shorten}
     return prompts

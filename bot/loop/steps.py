@@ -104,7 +104,15 @@ class Steps:
 
         return self._answer(record, "assistant", record.implementer, Advice, ask)
 
-    def set_head(self, record: Record, head: str) -> None:
+    def adopt(self, record: Record, head: str) -> None:
+        """Takes up the change where it stands now. A fix that never reached it, or was removed, is no fix."""
+        if not self._git.contains(head, record.head):
+            for finding in record.having("fixed"):
+                if not self._git.contains(head, finding.decisions[-1].commit):
+                    finding.state = "open"
+        self._set_head(record, head)
+
+    def _set_head(self, record: Record, head: str) -> None:
         if head != record.head:
             record.summary = None
         record.head = head
@@ -122,6 +130,7 @@ class Steps:
 
         if not record.session or record.session.runtime != record.implementer:
             record.session = Session(runtime=record.implementer)
+        earlier_calls = len(record.run.calls)
         try:
             try:
                 work = self._answer(record, "implementer", record.implementer, Work, ask)
@@ -129,10 +138,12 @@ class Steps:
                 record.session, record.run.notes.session_rebuilt = Session(runtime=record.implementer), True
                 work = self._answer(record, "implementer", record.implementer, Work, ask)
         finally:
-            tree = self._workspace.snapshot()
-            if tree != self._git.tree_of(record.head):
+            worked = len(record.run.calls) > earlier_calls
+            if worked and (tree := self._workspace.snapshot()) != self._git.tree_of(record.head):
                 message = commit_subject(self._folder.secrets.scrub_text(subject))
-                self.set_head(record, self._git.commit(tree, record.head, message))
+                self._set_head(record, self._git.commit(tree, record.head, message))
+            if worked:
+                record.session.commit = record.head
         record.answer, record.question, record.run.guidance = work.summary, (work.question or "").strip() or None, None
         return work
 

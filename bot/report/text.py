@@ -39,7 +39,7 @@ def prose(text: str) -> str:
     blocks = []
     for number, piece in enumerate(pieces):
         if number % 3 == 0:
-            blocks.append("\n".join(map(inline, piece.split("\n"))).strip())
+            blocks.append("\n".join(map(inline, _CLOSING.sub(rf"\1{JOINER}", piece).split("\n"))).strip())
         elif number % 3 == 2:
             blocks.append(block(piece))
     return "\n\n".join(filter(None, blocks))

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,7 +21,9 @@ STATUSES: dict[str, Literal["added", "deleted", "renamed"]] = {"A": "added", "D"
 
 class GitFailed(Fault):
     def __init__(self, command: str, stderr: str) -> None:
-        super().__init__(f"git {command} failed: {' '.join(stderr.split())[-600:]}")
+        said = f"git {command} failed: {' '.join(stderr.split())[-600:]}"
+        no_lfs = re.search(r"git-lfs.*not found|'lfs' is not a git command", stderr)
+        super().__init__("This repository uses Git LFS, and git-lfs is missing. Install it." if no_lfs else said)
         self.stderr = stderr
 
 
@@ -132,6 +135,9 @@ class Git:
 
     def has(self, commit: str) -> bool:
         return self.maybe("cat-file", "-e", f"{commit}^{{commit}}") is not None
+
+    def contains(self, tip: str, commit: str) -> bool:
+        return tip == commit or self.maybe("merge-base", "--is-ancestor", commit, tip) is not None
 
     def tree_of(self, commit: str) -> str:
         return self.text("rev-parse", f"{commit}^{{tree}}")

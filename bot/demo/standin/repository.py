@@ -50,7 +50,7 @@ class Repository:
 
     def commit(self, files: Mapping[str, str | bytes | None], branch: str, start: str | None, message: str) -> str:
         parent = self.tip(branch) or (self.git("rev-parse", start) if start else self.tip(self.default_branch))
-        script = f"commit refs/heads/{branch}\nmark :1\ncommitter {NAME} <{EMAIL}> now\n".encode()
+        script = bytearray(f"commit refs/heads/{branch}\nmark :1\ncommitter {NAME} <{EMAIL}> now\n".encode())
         script += _data(message.encode())
         if parent:
             script += f"from {parent}\n".encode()
@@ -61,7 +61,7 @@ class Repository:
             else:
                 raw = content.encode() if isinstance(content, str) else content
                 script += f"M {755 if raw.startswith(b'#!') else 644} inline {quoted}\n".encode() + _data(raw)
-        return run_git(self.path, "fast-import", "--quiet", "--date-format=now", stdin=script + b"\nget-mark :1\n")
+        return run_git(self.path, "fast-import", "--quiet", "--date-format=now", stdin=bytes(script) + b"\nget-mark :1\n")
 
     def is_ahead(self, head: str, base: str) -> bool:
         return bool(self.git("rev-list", "-1", f"{base}..{head}"))
