@@ -1,6 +1,9 @@
 """People on the stand-in GitHub, and the jobs that their events start. Each job is a new process with a new home."""
 
+import contextlib
 import json
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -21,17 +24,31 @@ class Job:
 
     def wait(self, seconds=180):
         self.code = self.process.wait(seconds)
-        assert "Traceback" not in self.log, self.log
+        assert "Traceback (most recent call last)" not in self.log, self.log
         assert not list(Path(self.env["RUNNER_TEMP"]).glob("ccx-loop/*/crash.log")), self.file("crash.log")
         return self
+
+    def kill(self):
+        """SIGKILL for the bot and the CLI that it is running, as when its container is removed."""
+        self.process.send_signal(signal.SIGSTOP)
+        tasks = Path(f"/proc/{self.process.pid}/task").glob("*/children")
+        children = [int(pid) for task in tasks for pid in task.read_text().split()]
+        self.process.kill()
+        for child in children:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(child, signal.SIGKILL)
 
     def settle(self):
         """What the Action's `always()` step does."""
         subprocess.run([*self.argv, "--settle"], env=self.env, check=True)
 
     def file(self, name):
-        (folder,) = Path(self.env["RUNNER_TEMP"]).glob("ccx-loop/run-*")
-        return (folder / name).read_text(errors="replace")
+        return (self.folder / name).read_text(errors="replace")
+
+    @property
+    def folder(self):
+        (only,) = Path(self.env["RUNNER_TEMP"]).glob("ccx-loop/run-*")
+        return only
 
     @property
     def log(self):

@@ -1,0 +1,141 @@
+"""GitHub says no, or not now."""
+
+import itertools
+
+import pytest
+
+from ccx_loop.demo.models import Run, Write
+from ccx_loop.demo.standin import Failure
+from support.script import PASS, defect, done, greet, issues, one_round, two_rounds
+
+slow = pytest.mark.slow
+
+
+def pull_attempts(site):
+    return [call.status for call in site.hub.calls if (call.method, call.path[-6:]) == ("POST", "/pulls")]
+
+
+def test_where_no_pull_request_may_be_opened_the_run_reports_on_the_issue(site, models):
+    site.hub.may_open_pulls = False
+    two_rounds(models)
+
+    job = site.label()
+
+    assert (job.outcome, pull_attempts(site)) == ("passed", [403])
+    assert site.file("greeting.txt", "ccx/issue-1") == "hello, world"
+    assert "the comma is missing" in site.posts("round", site.issue)[0]
+    assert f"{site.hub.server_url}/example/project/compare/main...ccx/issue-1" in site.summary
+    assert "Actions to create and approve pull requests" in site.summary
+
+
+def test_a_push_that_touches_a_workflow_is_refused_by_name_and_the_patch_is_kept(site, models):
+    models.script(implementer=[Write(".github/workflows/ci.yml", "on: push\n"), *greet("hello world")])
+
+    job = site.label()
+
+    assert (job.code, site.hub.pulls) == (1, [])
+    assert "may not change `.github/workflows/ci.yml`" in site.summary
+    assert "`workflows` permission" in site.summary
+    assert "#artifacts" in site.summary
+    assert all(words in job.file("change.patch") for words in ("+on: push", "+hello world"))
+
+
+@slow
+@pytest.mark.parametrize("headers", [{"Retry-After": "2"}, {}], ids=["told how long", "not told"])
+def test_a_rate_limit_is_waited_out(site, models, headers):
+    one_round(models)
+    turns, limit = itertools.count(), Failure(403, "You have exceeded a secondary rate limit.", headers)
+    site.hub.fault = lambda call: (
+        limit if call.path.endswith("/pulls") and call.method == "POST" and not next(turns) else None
+    )
+
+    assert (site.label().outcome, pull_attempts(site)) == ("passed", [403, 201])
+
+
+@slow
+def test_a_rate_limit_that_lasts_too_long_names_its_end(site):
+    site.hub.fault = lambda _: Failure(
+        403, "API rate limit exceeded", {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "4102444800"}
+    )
+
+    job = site.label()
+
+    assert job.code == 1
+    assert "Continue after 00:00 UTC" in job.log
+
+
+def test_a_token_that_expires_mid_run_leaves_the_patch_and_the_job_summary(site, models):
+    def expire(_):
+        site.hub.fault = lambda _: Failure(401, "Bad credentials")
+        return done()
+
+    models.script(implementer=[Write("greeting.txt", "hello world\n"), expire])
+
+    job = site.label()
+
+    assert (job.code, job.outcome, len(models.seen)) == (1, "error", 2)
+    assert "wrong or has expired" in job.job_summary
+    assert "+hello world" in job.file("change.patch")
+
+
+@slow
+def test_refused_drafts_and_statuses_are_worked_round_and_reported(site, models):
+    site.hub.drafts_allowed = False
+    site.hub.fault = lambda call: Failure(403, "Resource not accessible") if "/statuses/" in call.path else None
+    one_round(models)
+
+    assert (site.label().outcome, pull_attempts(site)) == ("passed", [422, 201])
+    assert "did not let the bot set the commit status" in site.summary
+
+
+@slow
+def test_a_review_whose_lines_github_refuses_is_posted_whole(site, models):
+    site.hub.fault = lambda call: (
+        Failure(422, "Line could not be resolved")
+        if call.body and "comments" in call.body and call.body["comments"]
+        else None
+    )
+    two_rounds(models)
+
+    assert site.label().outcome == "passed"
+    assert "F1 (high): the comma is missing" in site.posts("round")[0]
+
+
+@slow
+def test_endless_output_is_trimmed_and_the_verdict_and_markers_stay(site, models):
+    long = "x" * 100_000
+    findings = [defect(f"defect {n} {long}", detail=long, line=50) for n in range(9)]
+    models.script(implementer=[*greet("broken", summary=long), done(long)], reviewer=[issues(*findings)])
+
+    job = site.label(VERIFY_CMD="seq 100000; sh check.sh")
+
+    assert job.outcome == "failing"
+    assert site.summary.startswith("### ❌ Failing")
+    assert "left out" in site.summary
+    assert "#artifacts" in site.summary
+    assert "Round 1: Codex found 9 defects" in site.pull.reviews[0].body
+    assert "Closes #1" in site.pull.body
+
+
+@slow
+def test_a_thread_of_hundreds_of_comments(site, models):
+    for n in range(320):
+        site.hub.comment(site.issue, f"Remark number {n}.")
+    models.script(implementer=[done()])
+
+    site.label()
+
+    assert all(f"Remark number {n}." in models.seen[0].prompt for n in range(320))
+
+
+@slow
+def test_a_secret_in_the_change_is_never_pushed(site, models):
+    models.script(
+        implementer=[Run("sh check.sh"), Write("config.txt", "token-of-the-registry\n"), done()], reviewer=[PASS]
+    )
+
+    job = site.label(PASS_ENV="NPM_TOKEN", NPM_TOKEN="token-of-the-registry")
+
+    assert (job.outcome, site.hub.git("branch", "--list", "ccx/*")) == ("error", "")
+    assert "holds the value of one of the job's secrets" in site.summary
+    assert "+[secret]" in job.file("change.patch")

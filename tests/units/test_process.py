@@ -1,0 +1,104 @@
+"""The process runner, and CLIs that misbehave in ways that the real ones cannot be made to."""
+
+import io
+import json
+import os
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ccx_loop.agents import Task
+from ccx_loop.agents.codex import CodexTurn
+from ccx_loop.agents.programs import find_program
+from ccx_loop.errors import Fault, Halt
+from ccx_loop.settings import Settings
+from ccx_loop.workspace.builds import strict_shell
+from ccx_loop.workspace.process import Exit, Runner, Shell, _Output
+from ccx_loop.workspace.seat import Seat
+from ccx_loop.workspace.secrets import Secrets
+
+
+@pytest.fixture
+def shell(tmp_path):
+    return Shell(tmp_path, {"PATH": os.defpath, "HOME": str(tmp_path)})
+
+
+def run(script, shell, **options):
+    return Runner(Halt(), Secrets()).run(
+        strict_shell(script), shell, log=shell.cwd / "log", **{"timeout": 30} | options
+    )
+
+
+def test_a_child_that_holds_the_pipe_does_not_hold_up_the_verdict(shell):
+    heard = []
+
+    ended = run("setsid sleep 600 &\necho verdict", shell, on_line=heard.append)
+
+    assert (ended.code, ended.timed_out, heard) == (0, False, [b"verdict"])
+
+
+def test_the_deadline_ends_a_program_that_ignores_signals(shell):
+    ended = run("trap '' INT TERM; echo started; sleep 600", shell, timeout=0.2)
+
+    assert (ended.timed_out, ended.excerpt) == (True, "started\n")
+
+
+@pytest.mark.parametrize(
+    ("script", "code", "output"),
+    [
+        ("false && true\necho reached", 1, ""),
+        ("false | cat\necho reached", 1, ""),
+        ("cd /\nfor n in 1 2; do\n  echo $n\ndone\npwd", 0, "1\n2\n/\n"),
+        ("cat <<END\nhere\nEND\necho a \\\n  b &&\n  echo c", 0, "here\na b\nc\n"),
+    ],
+)
+def test_several_lines_fail_at_the_first_failure(shell, script, code, output):
+    ended = run(script, shell)
+
+    assert (ended.code, ended.excerpt) == (code, output)
+
+
+def test_long_output_keeps_both_ends_and_says_how_much_is_missing(shell):
+    ended = run("seq 3000000", shell)
+
+    for kept in (ended.excerpt, (shell.cwd / "log").read_text()):
+        assert kept.startswith("1\n2\n")
+        assert kept.endswith("\n3000000\n")
+        assert "bytes left out]" in kept
+
+
+@given(st.lists(st.integers(0, 40), max_size=6).map(sorted))
+def test_a_secret_is_masked_however_the_stream_is_cut(cuts):
+    stream = b"before sk-made-up-secret\nsk-made-up-secret"
+    with io.BytesIO() as sink:
+        output = _Output(sink, Secrets(["sk-made-up-secret"]), None)
+        for start, end in zip([0, *cuts], [*cuts, None], strict=True):
+            output.feed(stream[start:end])
+
+        assert output.close() == "before [secret]\n[secret]"
+
+
+def test_a_blind_codex_is_no_reviewer(shell):
+    turn = CodexTurn(
+        "codex", Settings.model_construct(), Seat(shell, shell.cwd, None, None), Task("reviewer", None, None, 1)
+    )
+    blind = {"type": "command_execution", "aggregated_output": "bwrap: No permissions to create a new namespace"}
+    verdict = {"type": "agent_message", "text": json.dumps({"verdict": "PASS"})}
+    for item in (blind, verdict):
+        turn.hear({"type": "item.completed", "item": item})
+    turn.hear({"type": "turn.completed", "usage": {"input_tokens": 1, "output_tokens": 1}})
+
+    with pytest.raises(Fault, match="without seeing the code"):
+        turn.answer(Exit(0, False, 1, ""))
+    with pytest.raises(Fault, match="sandbox does not start"):
+        CodexTurn.check_sandbox("false", shell)
+
+
+def test_a_missing_cli_is_named_with_how_to_get_it(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(sys, "path", [])
+
+    with pytest.raises(Fault, match=r"`codex` program is not on PATH\. Install it \(npm install -g @openai/codex"):
+        find_program("codex")
