@@ -1,7 +1,9 @@
 """The command line. It wires the parts together, and loads each only when it is needed."""
 
 import argparse
+import atexit
 import contextlib
+import gc
 import io
 import sys
 from pathlib import Path
@@ -20,6 +22,9 @@ COMMANDS = {
 
 
 def main() -> int:
+    # Most objects are made by imports and live for ever, so looking for garbage among them only costs time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a locale that lacks a character is no reason to crash

@@ -18,6 +18,7 @@ QUIET = {
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # they keep the CLI alive after its result
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # `@/path` in a prompt would inline that file
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",  # they are about committing, which the bot does
 }
 # Replaces the CLI's long instructions for writing code, where no code is written.
 READER = "You work for ccx-loop, a pull-request bot. Follow the instructions in the user's message."

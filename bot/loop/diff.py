@@ -19,16 +19,27 @@ class Diff:
 
 
 def diff_for_prompt(git: Git, base: str, head: str, changes: list[Change], room: int) -> Diff:
-    sizes = [0] * len(changes)
+    sizes, total, lines = [0] * len(changes), 0, []
     for number, line in _numbered(git, base, head):
         sizes[number] += len(line)
-    shown = set()
+        total += len(line)
+        if total <= room:
+            lines.append(line)
+    shown = set(range(len(changes)))
+    if total > room:
+        shown = _source_first(changes, sizes, room)
+        lines = [line for number, line in _numbered(git, base, head) if number in shown]
+    text = b"".join(lines).decode(errors="replace")
+    return Diff(text, [printable(c.path) for n, c in enumerate(changes) if n not in shown or c.binary])
+
+
+def _source_first(changes: list[Change], sizes: list[int], room: int) -> set[int]:
+    chosen = set()
     for number in sorted(range(len(changes)), key=lambda n: (bool(NOT_SOURCE.search(changes[n].path)), sizes[n])):
         if sizes[number] <= room:
             room -= sizes[number]
-            shown.add(number)
-    text = b"".join(line for number, line in _numbered(git, base, head) if number in shown).decode(errors="replace")
-    return Diff(text, [printable(c.path) for n, c in enumerate(changes) if n not in shown or c.binary])
+            chosen.add(number)
+    return chosen
 
 
 def _numbered(git: Git, base: str, head: str) -> Iterator[tuple[int, bytes]]:

@@ -14,7 +14,7 @@ LONGEST_GUIDANCE = 60_000
 
 
 def prompt(name: str, **values: Any) -> str:
-    return _prompts().get_template(f"{name}.md.j2").render(values).strip() + "\n"
+    return prompts().get_template(f"{name}.md.j2").render(values).strip() + "\n"
 
 
 def guidance_in(git: Git, base: str) -> dict[str, str]:
@@ -30,7 +30,7 @@ def guidance_in(git: Git, base: str) -> dict[str, str]:
 
 
 @cache
-def _prompts() -> Environment:
-    prompts = environment(__package__, "prompts")
-    prompts.filters |= {"fenced": fenced, "shorten": shorten}
-    return prompts
+def prompts() -> Environment:
+    engine = environment(__package__, "prompts")
+    engine.filters |= {"fenced": fenced, "shorten": shorten}
+    return engine

@@ -18,6 +18,7 @@ from .answers import Advice, Answer, Review, Unreadable, Work
 from .conventions import sort_changes
 from .diff import diff_for_prompt
 from .prompting import guidance_in, prompt
+from .warm_up import warm_up
 
 REVIEW_DIFF_BYTES, SUMMARY_DIFF_BYTES = 300_000, 30_000
 A = TypeVar("A", bound=Answer)
@@ -131,6 +132,7 @@ class Steps:
         if not record.session or record.session.runtime != record.implementer:
             record.session = Session(runtime=record.implementer)
         earlier_calls = len(record.run.calls)
+        warm_up()
         try:
             try:
                 work = self._answer(record, "implementer", record.implementer, Work, ask)

@@ -77,6 +77,7 @@ class Git:
     env: Mapping[str, str] = field(repr=False)
     config: Mapping[str, str] = field(default_factory=dict, repr=False)  # may hold the token, so never in argv
     cwd: Path | None = None
+    _answers: dict[tuple[object, ...], bytes] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def using(self, *, cwd: Path | None = None, config: Mapping[str, str] | None = None, **env: str) -> "Git":
         return replace(self, env={**self.env, **env}, config={**self.config, **(config or {})}, cwd=cwd or self.cwd)
@@ -112,6 +113,12 @@ class Git:
         done = self.attempt(*args)
         return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
 
+    def _recall(self, *args: str, stdin: bytes = b"") -> bytes:
+        """For questions about commits, given by id, whose answers never change."""
+        if (args, stdin) not in self._answers:
+            self._answers[args, stdin] = self.run(*args, stdin=stdin)
+        return self._answers[args, stdin]
+
     def lines(self, *args: str) -> Iterator[bytes]:
         """Streams output of any size. A line longer than a megabyte comes in pieces."""
         with (
@@ -140,11 +147,11 @@ class Git:
         return tip == commit or self.maybe("merge-base", "--is-ancestor", commit, tip) is not None
 
     def tree_of(self, commit: str) -> str:
-        return self.text("rev-parse", f"{commit}^{{tree}}")
+        return self._recall("rev-parse", f"{commit}^{{tree}}").decode().strip()
 
     def file(self, commit: str, path: str) -> bytes | None:
         """A file's content, through links that stay inside the commit."""
-        answer = self.run("cat-file", "--batch", "--follow-symlinks", stdin=os.fsencode(f"{commit}:{path}\n"))
+        answer = self._recall("cat-file", "--batch", "--follow-symlinks", stdin=os.fsencode(f"{commit}:{path}\n"))
         header, _, content = answer.partition(b"\n")
         return content[:-1] if header.split()[1:2] == [b"blob"] else None
 
@@ -155,7 +162,7 @@ class Git:
         return Blob(mode, self.text("hash-object", "-w", "--stdin", stdin=content))
 
     def changes(self, old: str, new: str) -> list[Change]:
-        fields = iter(paths_in(self.run("diff-tree", "-r", "-z", "-M", "--raw", "--numstat", old, new)))
+        fields = iter(paths_in(self._recall("diff-tree", "-r", "-z", "-M", "--raw", "--numstat", old, new)))
         described, counts = [], []
         for entry in fields:
             if entry.startswith(":"):

@@ -6,6 +6,10 @@ from ..record import Usage
 FALLBACK_INPUT, FALLBACK_OUTPUT = 15, 75
 
 
+def load_prices() -> None:
+    priced("", input_tokens=0, cache_read=0, cache_write=0, output_tokens=0)
+
+
 def priced(model: str, *, input_tokens: int, cache_read: int, cache_write: int, output_tokens: int) -> Usage:
     """`input_tokens` includes the tokens read from and written to the cache."""
     import genai_prices  # slow to load, and many runs never need it

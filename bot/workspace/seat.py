@@ -43,7 +43,7 @@ class Seat:
         return content if code == 0 and len(content) <= LARGEST_READ else None
 
     def write(self, path: Path, content: bytes | IO[bytes]) -> Path:
-        script = 'mkdir -p "$(dirname "$1")" && rm -f "$1" && cat > "$1"'
+        script = '{ [ -d "${1%/*}" ] || mkdir -p "${1%/*}"; } && exec cat > "$1"'
         code, _ = self._exchange(["sh", "-c", script, "sh", str(path)], content)
         if code:
             raise Fault(f"Could not write {path} for the agent. Check that the disk has room, then continue.")

@@ -55,9 +55,8 @@ class Tree:
         while nested := [path for path in new if path.endswith("/")]:
             self._treat_as_folders(nested)
             edited, new = self.differences()
-        if edited:
+        if gone := [path for path in edited if not self._is_file(path)]:
             # Forgetting them first covers a folder that became a link or a file.
-            gone = [path for path in edited if not self._is_file(path)]
             self.git.run("update-index", "-z", "--force-remove", "--stdin", stdin=path_list(gone))
             edited = sorted(set(edited) - set(gone))
         if edited or new:

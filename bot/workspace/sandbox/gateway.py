@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import importlib
 import json
 import secrets
 import threading
@@ -65,8 +64,6 @@ class Gateway:
         self.tickets: dict[str, Ticket] = {}
         self.client = stack.enter_context(httpx.Client(timeout=TIMEOUT))
         self._port = stack.enter_context(serving(functools.partial(_Handler, self)))
-        # The price list is slow to load, so that happens while the first CLI starts.
-        threading.Thread(target=importlib.import_module, args=("genai_prices.data",), daemon=True).start()
 
     @contextlib.contextmanager
     def ticket(self, runtime: Runtime, budget_usd: float) -> Iterator[Ticket]:
