@@ -45,7 +45,7 @@ def _tmp_path_is_open_to_all(tmp_path):
 
 
 @functools.cache
-def _obstacle():
+def obstacle():
     if os.geteuid():
         return "the sandbox needs root"
     if missing := [name for name in ("unshare", "ip", "nft") if not shutil.which(name)]:
@@ -55,8 +55,8 @@ def _obstacle():
 
 
 def _run_inside(test):
-    if _obstacle():
-        pytest.skip(_obstacle())
+    if obstacle():
+        pytest.skip(obstacle())
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
     env |= {INSIDE: "1", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "TMPDIR": "/tmp", "PYTHONPATH": str(ROOT / "tests")}
     argv = [*UNSHARE, *REAPER, sys.executable, "-m", __name__, test]
@@ -70,7 +70,7 @@ def _run_inside(test):
     print(done.stdout)
 
 
-def _furnish():
+def furnish():
     """Covers shared and closed folders with empty ones, then puts back what the tests need."""
     needed = {Path(sys.base_prefix).resolve(), Path(sys.prefix).resolve(), *filter(Path.exists, ROOT.iterdir())}
     closed = {folder for path in needed for folder in path.parents if not folder.stat().st_mode & 0o001}
@@ -94,5 +94,5 @@ def _furnish():
 
 
 if __name__ == "__main__":
-    _furnish()
+    furnish()
     sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", "--basetemp=/tmp/test", sys.argv[1]]))
