@@ -1,4 +1,5 @@
 import ctypes
+import fcntl
 import os
 import shutil
 import tempfile
@@ -24,7 +25,8 @@ def scratch():
     if reason := engine.obstacle("act", "docker", "ip", "iptables", "node", "npm", "go", "javac"):
         pytest.skip(reason)
     engine.CACHE.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=engine.CACHE) as folder:
+    with (engine.CACHE / "lock").open("w") as lock, tempfile.TemporaryDirectory(dir=engine.CACHE) as folder:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # two runs at once would see each other's containers
         Path(folder).chmod(0o755)
         yield Path(folder)
 
