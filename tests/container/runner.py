@@ -77,8 +77,10 @@ class Runner:
         return self.docker("ps", "--all", "--quiet").split()
 
     def leftovers(self):
-        """Containers, and whatever act failed to remove as the runner's user when its jobs ended."""
-        return self.containers() + [path for path in self.tool_cache.parent.iterdir() if path != self.tool_cache]
+        """Containers, files that are not the runner's, and whatever act could not remove when its jobs ended."""
+        foreign = [line for job in self.jobs for line in (job.home / "foreign-files").read_text().splitlines()]
+        unremoved = [path for path in self.tool_cache.parent.iterdir() if path != self.tool_cache]
+        return self.containers() + foreign + unremoved
 
     def close(self):
         for job in self.jobs:

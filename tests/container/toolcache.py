@@ -31,6 +31,7 @@ STAND_INS = {
         for folder in $UPLOAD; do
           if [ -d "$folder" ]; then mkdir -p "$HOME/artifacts/$NAME" && cp -r "$folder" "$HOME/artifacts/$NAME"; fi
         done
+        find "$RUNNER_TEMP" ! -uid "$UID" > "$HOME/foreign-files"  # as the Action's last step, it sees what is left
     """,
 }
 INPUTS = {"REF": "ref", "NAME": "name", "UPLOAD": "path"}
