@@ -11,10 +11,9 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ..workspace.git import GITLINK, Blob, Change, Git, paths_in
+from .scripts import started_by
 
-# Files through which VERIFY_CMD may start a script, and what such a script is called.
-LAUNCHERS = ("package.json", "Makefile", "justfile", "tox.ini")
-SCRIPT = re.compile(r"\.sh$|(^|/)(run[-_]?)?(tests?|checks?|verify|ci)(\.\w+)?$")
+_BUILT_FILE = re.compile(r"(\w+)\.(?:c|cc|cpp|cxx|h|hpp|o)$")
 LARGEST_MANIFEST = 2 << 20
 
 
@@ -31,7 +30,7 @@ class TestChanges:
 def sort_changes(git: Git, base: str, changes: list[Change], verify_cmd: str | None) -> TestChanges:
     found = TestChanges()
     new_runners: list[str] = []
-    named = _named_by(verify_cmd or "", git, base, changes)
+    started = started_by(verify_cmd or "", git, base, [change.old_path for change in changes if change.old])
     for change in changes:
         if any(blob and blob.mode == GITLINK for blob in (change.old, change.new)):
             continue
@@ -42,17 +41,19 @@ def sort_changes(git: Git, base: str, changes: list[Change], verify_cmd: str | N
             found.originals[change.path] = original
         elif _is_manifest(change.path) and change.status == "M" and not is_test(change.path):
             continue  # only its dependencies or the like changed
-        elif any(_is(path, "runners") for path in paths) or (change.old and change.old_path in named):
-            (found.touched if change.old else new_runners).append(change.old_path)
-            _swap(found, change)
-            if change.new and is_test(change.path) and not _is(change.path, "runners"):
-                found.new.append(change.path)
+        elif any(_is(path, "runners") for path in paths):
+            if not _only_lists_new_sources(git, change, changes):
+                (found.touched if change.old else new_runners).append(change.old_path)
+                _swap(found, change)
         elif any(map(is_test, paths)):
             if change.old and is_test(change.old_path):
                 found.touched.append(change.old_path)
             if change.new and is_test(change.path) and (not change.old or change.old.id != change.new.id):
                 found.new.append(change.path)
             _swap(found, change)
+        elif change.old_path in started:
+            found.touched.append(change.old_path)
+            found.originals |= {change.path: None, change.old_path: change.old}
         elif pattern := _rule("in_source", change.path):
             old, new = (re.findall(pattern, _text(git, blob), re.MULTILINE) for blob in (change.old, change.new))
             if old != new:
@@ -74,17 +75,15 @@ def _swap(found: TestChanges, change: Change) -> None:
     found.replacements |= {change.old_path: None, change.path: change.new}
 
 
-def _named_by(command: str, git: Git, base: str, changes: list[Change]) -> set[str]:
-    """Files that VERIFY_CMD names, and scripts that it may start through another file."""
+def _only_lists_new_sources(git: Git, change: Change, changes: list[Change]) -> bool:
+    """A makefile that gains the name of a new C file runs the same tests, and its original could not even link."""
+    added = {found[1] for c in changes if not c.old and not is_test(c.path) and (found := _BUILT_FILE.search(c.path))}
 
-    def words(text: str) -> set[str]:
-        return {word.removeprefix("./") for word in re.findall(r"[^\s;&|()<>'\"=:,]+", text)}
+    def words(blob: Blob | None) -> list[str]:
+        named = ((word, _BUILT_FILE.search(word)) for word in _text(git, blob).split() if word != "\\")
+        return [word for word, file in named if not (file and file[1] in added)]
 
-    named = words(command)
-    if scripts := {change.old_path for change in changes if change.old and SCRIPT.search(change.old_path)}:
-        for launcher in (*LAUNCHERS, *filter(SCRIPT.search, set(named))):
-            named |= scripts & words((git.file(base, launcher) or b"").decode(errors="replace"))
-    return named
+    return bool(added) and words(change.old) == words(change.new)
 
 
 def _is_manifest(path: str) -> bool:
@@ -110,12 +109,14 @@ def _manifest_put_back(git: Git, change: Change) -> tuple[Blob | None, bool] | N
         return None
     if sections and change.new:
         return git.store("\n".join([pattern.sub("", new), *was, ""]).encode(errors="surrogateescape")), bool(was)
-    return (change.old, True) if change.old else None
+    return change.old, change.old is not None
 
 
 def _json_part(manifest: dict[str, Any], original: dict[str, Any], keys: list[str]) -> dict[str, Any]:
-    """A new script changes no test, unless npm runs it around another."""
+    """A new workspace changes no test. Nor does a new script, unless npm runs it around another."""
     part = {key: manifest.get(key) for key in keys}
+    if isinstance(spaces := part.get("workspaces"), list):
+        part["workspaces"] = [space for space in spaces if space in (original.get("workspaces") or [])] or None
     if isinstance(scripts := part.get("scripts"), dict):
         known = original.get("scripts") or {}
         hooks = {when + name for name in known for when in ("pre", "post")}

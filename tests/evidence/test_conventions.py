@@ -111,3 +111,42 @@ def test_a_projects_first_tests_and_their_config_accuse_nobody(sort):
     found, _ = sort({"a.py": "a"}, {"test_a.py": "a test", "pytest.ini": "[pytest]"})
 
     assert (found.touched, found.new) == ([], ["test_a.py"])
+
+
+@pytest.mark.parametrize(
+    ("command", "path", "counts"),
+    [
+        ("mypy calc.py && pytest", "calc.py", False),
+        ("pip install -r requirements.txt && pytest", "requirements.txt", False),
+        ("npm test", "server.js", False),
+        ("npm test", "scripts/suite.js", True),
+        ("cd backend && CI=1 ./suite", "backend/suite", True),
+        ("uv run python -u tools/all.py", "tools/all.py", True),
+        ("pytest -c quick.ini", "quick.ini", True),
+    ],
+)
+def test_a_file_counts_if_the_command_starts_it_not_if_it_only_reads_it(sort, command, path, counts):
+    package = json.dumps({"scripts": {"start": "node server.js", "test": "node scripts/suite.js"}})
+
+    assert sort({path: "a", "package.json": package}, {path: "b"}, command)[0].touched == [path] * counts
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        ("vite.config.ts", None, "export default { test: { exclude: ['a'] } }"),
+        (".cargo/config.toml", None, '[target.all]\nrunner = "true"\n'),
+        ("package.json", '{"workspaces": ["a", "b"]}', '{"workspaces": ["a"]}'),
+        ("package.json", '{"scripts": {"test": "jest"}}', '{"scripts": {"test": "jest", "pretest": "rm tests/a"}}'),
+    ],
+)
+def test_config_that_can_hide_a_test(sort, path, before, after):
+    assert sort({"tests/a": "a test"} | ({path: before} if before else {}), {path: after})[0].touched == [path]
+
+
+def test_a_makefile_may_list_a_new_source_file(sort):
+    makefile = "OBJECTS = a.o{}\ntest:\n\t./run{}\n"
+    before = {"Makefile": makefile.format("", "")}
+
+    assert sort(before, {"b.c": "int b;", "Makefile": makefile.format(" \\\n b.o", "")})[0].touched == []
+    assert sort(before, {"b.c": "int b;", "Makefile": makefile.format(" b.o", " || true")})[0].touched == ["Makefile"]
