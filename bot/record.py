@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 Runtime = Literal["claude", "codex"]
 Role = Literal["implementer", "reviewer", "summariser", "assistant"]
 Step = Literal["baseline", "implement", "verify", "review", "reproduce", "adjudicate", "evidence", "summarise", "done"]
+RunKind = Literal["request", "message", "review", "fix", "dismiss"]
 Severity = Literal["critical", "high", "medium", "low"]
 Outcome = Literal["error", "stopped", "waiting", "no_change", "failing", "passed", "disputed", "unresolved"]
 
@@ -22,6 +23,10 @@ EXIT_CODES: dict[Outcome, int] = {
     "waiting": 7,
     "stopped": 8,
 }
+
+
+def other(runtime: Runtime) -> Runtime:
+    return "codex" if runtime == "claude" else "claude"
 
 
 class Model(BaseModel):
@@ -187,18 +192,21 @@ class Notes(Model):
     summariser_failed: bool = False
     blocked_hosts: list[str] = []
     undeliverable: list[str] = []  # submodules that were edited
+    left_out: list[str] = []  # files that a build created, and that then changed during the implementer's turn
     restored: list[str] = []  # tracked files that a build changed, put back
 
 
 class Run(Model):
     """What one label, message or command asked for, and what that cost."""
 
-    kind: Literal["request", "message", "review", "fix", "dismiss"]
+    kind: RunKind
     trigger: str  # the id of that label or message
     start: str
     message: str | None = None
     guidance: str | None = None  # a person's answer or advice, until the implementer has acted on it
+    adopted: str | None = None  # a person's own commit or edits, which the run found when it went on
     earlier_rounds: int = 0
+    earlier_calls: int = 0  # made before the run last went on, so outside its fresh budget
     max_rounds: int = 0
     max_cost_usd: float = 0
     max_minutes: float = 0
@@ -211,6 +219,14 @@ class Run(Model):
     @property
     def usage(self) -> Usage:
         return sum((call.usage for call in self.calls), Usage())
+
+    @property
+    def budgeted_calls(self) -> list[Call]:
+        return self.calls[self.earlier_calls :]
+
+    @property
+    def spent_usd(self) -> float:
+        return sum(call.usage.cost_usd for call in self.budgeted_calls)
 
 
 class Record(Model):
@@ -263,6 +279,10 @@ class Record(Model):
         return self.build is not None and not self.build.passed
 
     @property
+    def unbuilt(self) -> bool:
+        return bool(self.verify_cmd and self.files and not self.build)
+
+    @property
     def needs_work(self) -> bool:
         return self.red or bool(self.having("open"))
 
@@ -296,16 +316,24 @@ class Record(Model):
             return "waiting"
         if self.step != "done":
             return "stopped"  # as it stands if the process is killed now
-        if self.run.kind in ("request", "message") and self.head == self.run.start:
-            return "no_change"
-        return self.standing
+        return "no_change" if self.only_answered or not self.files else self.standing
+
+    @property
+    def only_answered(self) -> bool:
+        return self.run.kind in ("request", "message") and self.head == self.run.start and not self.rounds_used
+
+    def as_it_stands(self) -> "Record":
+        """Without a last run that only answered, so that its outcome is that of the change."""
+        if self.outcome != "no_change":
+            return self
+        return self.model_copy(update={"run": self.run.model_copy(update={"kind": "dismiss"})})
 
     @property
     def standing(self) -> Literal["failing", "passed", "disputed", "unresolved"]:
         """What is known about head, however the last run ended."""
         if self.red:
             return "failing"
-        if not self.reviewed or self.having("open"):
+        if not self.reviewed or self.unbuilt or self.having("open"):
             return "unresolved"
         return "disputed" if self.having("rejected") else "passed"
 

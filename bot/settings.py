@@ -10,10 +10,11 @@ from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_v
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from .errors import Mistake
-from .record import Runtime
+from .record import Runtime, other
 
 KEY_NAMES: dict[Runtime, str] = {"claude": "ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN", "codex": "OPENAI_API_KEY"}
 SECRET_NAME = re.compile(r"TOKEN|SECRET|KEY|PASSWORD|CREDENTIAL|AUTH", re.IGNORECASE)
+SURELY_SECRET = re.compile(r"(_TOKEN|_SECRET|_PASSWORD|_API_KEY|_ACCESS_KEY)$")
 
 
 def _words(value: Any) -> Any:
@@ -92,7 +93,7 @@ class Settings(BaseSettings):
         """The other runtime, unless the user chose one runtime for both roles."""
         if self.reviewer == self.implementer == implementer:
             return implementer
-        return "codex" if implementer == "claude" else "claude"
+        return other(implementer)
 
     def credential(self, runtime: Runtime) -> Credential | None:
         names = ["openai_api_key"] if runtime == "codex" else ["anthropic_api_key", "claude_code_oauth_token"]
@@ -108,6 +109,7 @@ class Settings(BaseSettings):
     def secret_values(self) -> list[str]:
         own = [secret.get_secret_value() for name in SECRET_FIELDS if (secret := getattr(self, name))]
         passed = [os.environ.get(name, "") for name in self.pass_env if SECRET_NAME.search(name)]
+        passed += [value for name, value in os.environ.items() if SURELY_SECRET.search(name)]
         # Short values such as "postgres" are ordinary words too; hiding those would mangle reports and block pushes.
         return [value for value in own if len(value) >= 8] + [value for value in passed if len(value) >= 12]
 

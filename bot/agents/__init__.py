@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from ..errors import Fault
-from ..record import Role, Session, Usage
+from ..record import Role, Runtime, Session, Usage
 from ..settings import Credential, Settings
 from ..workspace.process import Exit, Shell
 from ..workspace.seat import Seat
 
 Json = dict[str, Any]
+LOGINS: dict[Runtime, str] = {"claude": "claude auth login", "codex": "codex login"}
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,11 @@ class SessionLost(Exception):
     """The CLI cannot resume the session that it was given."""
 
 
-def refused(provider: str, credential: Credential | None, login: str) -> Fault:
+def refused(runtime: Runtime, credential: Credential | None) -> Fault:
+    provider = "Anthropic" if runtime == "claude" else "OpenAI"
     if credential:
         return Fault(f"{provider} refused {credential.name}. Renew that secret, then continue.")
-    return Fault(f"{provider} refused your login. Run `{login}`, then continue.")
+    return Fault(f"{provider} refused your login. Run `{LOGINS[runtime]}`, then continue.")
 
 
 def last_words(ended: Exit) -> str:

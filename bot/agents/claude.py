@@ -96,7 +96,7 @@ class ClaudeTurn:
             case {"type": "system", "subtype": "init"}:
                 self.session_id = event["session_id"]
             case {"type": "system", "subtype": "api_retry", "error_status": 401} if self._seat.credential:
-                raise self._refusal()
+                raise refused("claude", self._seat.credential)
             case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": int(when)}}:
                 self._resets_at = when
             case {"type": "assistant"}:
@@ -143,14 +143,11 @@ class ClaudeTurn:
         if self._result.get("subtype") == "error_max_budget_usd":
             return Stopped("cost", "The run reached MAX_COST_USD.")
         if self._error == "authentication_failed" or self._result.get("api_error_status") == 401:
-            return self._refusal()
+            return refused("claude", self._seat.credential)
         if self._error in ("rate_limit", "billing_error") or re.search(r"hit your .*limit|usage limit", said, re.I):
             when = self._resets_at and time.strftime(" It resets at %Y-%m-%d %H:%M UTC.", time.gmtime(self._resets_at))
             return Stopped("usage_limit", f"Claude reached a usage limit: {said.rstrip('.')}.{when or ''}")
         return Fault(f"Claude Code failed: {said.rstrip('.')}. Its log is in the run folder; continue to try again.")
-
-    def _refusal(self) -> Fault:
-        return refused("Anthropic", self._seat.credential, "claude auth login")
 
 
 def _describe(tool: str, arguments: Json) -> str:

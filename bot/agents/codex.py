@@ -102,7 +102,7 @@ class CodexTurn:
                     raise SessionLost
                 self.session_id = event["thread_id"]
             case {"type": "error", "message": str(said)} if self._seat.credential and "status 401" in said:
-                raise self._refusal()
+                raise refused("codex", self._seat.credential)
             case {"type": "item.started", "item": {"type": "command_execution", "command": str(command)}}:
                 return command
             case {"type": "item.completed", "item": {"type": "command_execution"} as item}:
@@ -145,13 +145,10 @@ class CodexTurn:
             raise SessionLost
         said = (self._failure or last_words(ended)).rstrip(".")
         if "status 401" in said:
-            raise self._refusal()
+            raise refused("codex", self._seat.credential)
         if re.search(r"usage limit|quota exceeded|rate limit|429 Too Many", said, re.IGNORECASE):
             raise Stopped("usage_limit", f"Codex reached a usage limit: {said}.")
         raise Fault(f"Codex failed: {said}. Its log is in the run folder; continue to try again.")
-
-    def _refusal(self) -> Fault:
-        return refused("OpenAI", self._seat.credential, "codex login")
 
 
 def _flags(config: Json) -> list[str]:

@@ -7,19 +7,18 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ..errors import Fault, Stopped
-from ..record import Call, Record, Role, Run, Runtime, Session, Usage
+from ..record import Call, Record, Role, Run, Runtime, Session, Usage, other
 from ..settings import KEY_NAMES, Settings
 from ..workspace import Workspace
 from ..workspace.folder import RunFolder
 from ..workspace.process import Runner, Shell
 from ..workspace.seat import Seat
-from . import Json, Task, Turn
+from . import LOGINS, Json, Task, Turn
 from .claude import ClaudeTurn
 from .codex import CodexTurn
 from .programs import find_program
 
 TURNS: dict[Runtime, type[Turn]] = {"claude": ClaudeTurn, "codex": CodexTurn}
-LOGINS: dict[Runtime, str] = {"claude": "claude auth login", "codex": "codex login"}
 SUMMARY_SECONDS = 120
 Prompt = str | Callable[[Seat], str]
 
@@ -42,8 +41,7 @@ class Crew:
 
     def _check(self, runtime: Runtime) -> str:
         program, credential = find_program(runtime), self._settings.credential(runtime)
-        other = "codex" if runtime == "claude" else "claude"
-        remedy = f"To work without {runtime.title()}, set IMPLEMENTER and REVIEWER to {other}."
+        remedy = f"To work without {runtime.title()}, set IMPLEMENTER and REVIEWER to {other(runtime)}."
         self._workspace.check_program(program)
         if self._workspace.isolated:
             if not credential:
@@ -101,14 +99,14 @@ class Crew:
 
 
 def _dollars_left(run: Run) -> float:
-    spent = run.usage.cost_usd
+    spent = run.spent_usd
     if spent >= run.max_cost_usd:
         raise Stopped("cost", f"The agents spent ${spent:.2f}, and MAX_COST_USD is {run.max_cost_usd:g}.")
     return run.max_cost_usd - spent
 
 
 def _seconds_left(run: Run) -> float:
-    left = run.max_minutes * 60 - sum(call.seconds for call in run.calls)
+    left = run.max_minutes * 60 - sum(call.seconds for call in run.budgeted_calls)
     if left <= 0:
         raise _out_of_time(run)
     return left

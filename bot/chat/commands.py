@@ -29,6 +29,7 @@ class Command:
 class Message:
     id: str
     command: Command
+    early: bool = False  # written before the last run's result was there to read
 
 
 def parse(body: str, *, plain_is_message: bool = False) -> list[Command]:
@@ -74,11 +75,10 @@ def _command(text: str) -> Command:
         return Command(_VERBS.get(name) or cast(Verb, name), rest)
     if not rest:
         return Command("help")
-    # Later paragraphs may explain a control word; in the same paragraph, more words make it a message.
     paragraph, _, remark = re.sub(r"\n\s*\n", "\n\n", rest, count=1).partition("\n\n")
     if control := _CONTROL.fullmatch(paragraph.strip()):
         verb, ids = cast(Control, control[1].lower()), tuple(dict.fromkeys(re.findall(r"F\d+", control[2].upper())))
-        takes_ids = verb in ("fix", "dismiss")
-        if (takes_ids or not ids) and not (verb == "fix" and remark and not ids):
+        # More words make it a message, except for a later paragraph that explains a stop or a decision.
+        if verb in ("fix", "dismiss") if ids else (verb == "stop" or not remark):
             return Command(verb, remark if verb == "fix" else "", ids)
     return Command("message", rest)

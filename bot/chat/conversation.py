@@ -3,11 +3,11 @@
 from typing import Any
 
 from ..errors import Fault
-from ..record import Record, Request, Runtime, Step
+from ..record import Record, Request, RunKind, Runtime, Step
 from ..report import render
 from .commands import Message
 from .routing import Action, route
-from .runs import Kind, Runs
+from .runs import Runs
 
 LONGEST_TALK = 12  # turns of the assistant's conversation that it is reminded of
 
@@ -21,7 +21,12 @@ class Conversation:
         """Returns the record if the message led to a run. Raises `Fault` if a run could not even begin."""
         record = self._state.record
         half_done = record is not None and record.run.trigger == message.id
-        action = Action("resume") if half_done else route(message.command, self._state)
+        asks_after_it = message.command.verb in ("continue", "status")
+        moved = record is not None and asks_after_it and self._runs.subject.has_moved(record)
+        self._runs.publisher.place.newer_commits = moved
+        action = (
+            Action("resume") if half_done else route(message.command, self._state, moved=moved, early=message.early)
+        )
         if action.do not in ("advise", "reply"):
             self._state.assistant_asked = False
         result: Record | None = getattr(self, f"_{action.do}")(message.id, action)
@@ -29,14 +34,16 @@ class Conversation:
 
     def say(self, trigger: str, name: str, **values: Any) -> None:
         state, publisher = self._state, self._runs.publisher
-        known: dict[str, Any] = {"state": state, "record": state.record, "runtime": self._runtime}
+        self._runs.store.save()  # a reply may announce a change of state
+        record = state.record and state.record.as_it_stands()
+        known: dict[str, Any] = {"state": state, "record": record, "runtime": self._runtime}
         publisher.reply(trigger, render("reply", publisher.place, name=name, **known | values))
 
     @property
     def _runtime(self) -> Runtime:
         return self._state.runtime or self._runs.settings.implementer
 
-    def _open(self, kind: Kind, trigger: str, words: str = "") -> Record:
+    def _open(self, kind: RunKind, trigger: str, words: str = "") -> Record:
         """Where there is no request yet, the person's words are it."""
 
         def request() -> Request:
@@ -60,6 +67,9 @@ class Conversation:
 
     def _work(self, trigger: str, action: Action) -> Record:
         record = self._open("message", trigger, action.text)
+        last = self._state.record
+        if last and last.interrupted and last.only_answered and last.run.message in record.instructions:
+            record.instructions.remove(last.run.message)  # it was never acted on, and this one replaces it
         if action.text != record.request.text:
             record.run.message = action.text
             record.instructions.append(action.text)
@@ -100,7 +110,7 @@ class Conversation:
             record = self._runs.reopen(trigger)
             return self._runs.drive(record, record.step)
         record = self._open("fix", trigger)
-        return self._drive(record, "adjudicate" if record.reviewed else "review" if record.build else "verify")
+        return self._drive(record, "adjudicate" if record.reviewed else "review")
 
     def _review(self, trigger: str, _: Action) -> Record | None:
         base, head = self._runs.subject.tips()
@@ -115,9 +125,15 @@ class Conversation:
         advice = self._runs.steps.advise(record, action.text, state.assistant_talk)
         talk = [*state.assistant_talk, f"Maintainer: {action.text}", f"You: {advice.text}"]
         state.assistant_talk, state.assistant_asked = talk[-LONGEST_TALK:], advice.action == "ask"
-        runtime = advice.runtime or self._runtime
-        self.say(f"{trigger}.advice", "advice", advice=advice, cost=record.run.usage.cost_usd, runtime=runtime)
-        if advice.action != "delegate":
+        runtime, delegates = advice.runtime or self._runtime, advice.action == "delegate"
+        self.say(
+            f"{trigger}.advice" if delegates else trigger,
+            "advice",
+            advice=advice,
+            cost=record.run.usage.cost_usd,
+            runtime=runtime,
+        )
+        if not delegates:
             return None
         if runtime != self._runtime:
             self._hand_to(runtime)

@@ -13,7 +13,7 @@ from ..loop.check import Checklist
 from ..loop.request import LARGEST_REQUEST, request_from, request_text
 from ..record import EXIT_CODES, Record, Request
 from ..report.console import print_line, print_markdown
-from ..settings import Settings
+from ..settings import Settings, load
 from ..workspace.folder import RunFolder
 from ..workspace.in_place import InPlace, find_repository
 from ..workspace.process import Runner
@@ -23,6 +23,11 @@ from .conversation import Conversation
 from .runs import Runs
 from .state import State
 from .terminal import FileStore, Terminal, WorkingTree
+
+KEPT_SETTINGS = (
+    *("verify_cmd", "setup_cmd", "verify_minutes", "implementer", "reviewer", "approval"),
+    *("claude_model", "codex_model", "claude_effort", "codex_effort", "summary_model"),
+)
 
 
 class Local:
@@ -42,16 +47,21 @@ class Local:
 
     def run(self) -> int:
         self._store.state = State()
+        self._remember_settings()
         return self._see_through(Command("start"))
 
     def resume(self) -> int:
         if not self._tree.holds_the_last_run():
             raise Mistake("This tree holds no earlier run to continue. Start one with `ccx-loop run`.")
+        self._pick_up()
         return self._see_through(Command("continue"))
 
     def chat(self) -> int:
-        if not self._tree.holds_the_last_run():
+        if self._tree.holds_the_last_run():
+            self._pick_up()
+        else:
             self._store.state = State()
+            self._remember_settings()
         self._tree.tips()
         print_line("Every line is a message. /ccx help lists the commands; Ctrl-C stops a step, Ctrl-D leaves.")
         for line in self._lines():
@@ -71,15 +81,30 @@ class Local:
         print_markdown(checklist.report(self._runs.publisher.place))
         return 0 if checklist.ok else 1
 
+    def _remember_settings(self) -> None:
+        settings = self._runs.settings
+        given = {name: getattr(settings, name) for name in KEPT_SETTINGS if name in settings.model_fields_set}
+        self._store.state.settings = {name: str(value) for name, value in given.items() if value is not None}
+
+    def _pick_up(self) -> None:
+        """Going on with a change must not quietly drop its build, or switch its agents."""
+        settings, kept = self._runs.settings, self._store.state.settings
+        earlier = load(kept)
+        for name in sorted(kept.keys() - settings.model_fields_set):
+            setattr(settings, name, getattr(earlier, name))
+            self._runs.publisher.log(f"{name.upper()} stays {kept[name]!r}, as in the last run.")
+        self._remember_settings()
+        self._workspace.keep_out(Path(self._record.request.source))
+
     def _see_through(self, command: Command) -> int:
         """A person at the terminal is asked for any approval or answer, there and then."""
-        self._handle(command)
+        ran = self._handle(command)
         if sys.stdin.isatty() and self._record.outcome == "waiting":
             for line in self._lines():
                 self._answer(line)
                 if self._record.outcome != "waiting":
                     break
-        return EXIT_CODES[self._record.outcome]
+        return EXIT_CODES[(self._record if ran else self._record.as_it_stands()).outcome]
 
     @property
     def _record(self) -> Record:
@@ -88,16 +113,19 @@ class Local:
 
     def _answer(self, line: str) -> None:
         try:
-            for command in parse(line, plain_is_message=True):
+            if not self._tree.holds_the_last_run():
+                self._store.state.record = None
+            for command in parse("/ccx help" if line.strip() == "/help" else line, plain_is_message=True):
                 self._handle(command)
         except (Fault, Stopped) as failure:
             Conversation(self._runs).say("", "failure", message=str(failure), stopped=isinstance(failure, Stopped))
 
-    def _handle(self, command: Command) -> None:
+    def _handle(self, command: Command) -> Record | None:
         message = Message(uuid.uuid4().hex[:12], command)
-        Conversation(self._runs).handle(message)
+        record = Conversation(self._runs).handle(message)
         self._store.state.handled.append(message.id)
         self._store.save()
+        return record
 
     def _lines(self) -> Iterator[str]:
         import readline  # gives input() editing and history
@@ -137,7 +165,6 @@ def _read_request(path: Path) -> Request:
 @contextlib.contextmanager
 def _own_folder(home: Path, secrets: Secrets) -> Iterator[RunFolder]:
     home.mkdir(exist_ok=True)
-    (home / ".gitignore").write_text("*\n")
     with (home / "lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -23,6 +23,9 @@ class Subject(Protocol):
     def tips(self) -> tuple[str, str]:
         """Base and head as they stand now."""
 
+    def has_moved(self, record: Record) -> bool:
+        """Whether a person has changed it since the record's head."""
+
     def deliver(self, record: Record) -> None:
         """Puts head where people will look for it."""
 

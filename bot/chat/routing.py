@@ -18,8 +18,12 @@ class Action:
     runtime: Runtime | None = None
 
 
-def route(command: Command, state: State) -> Action:
-    """An explicit command comes first, then a pending question or approval, then the mode."""
+def route(command: Command, state: State, *, moved: bool = False, early: bool = False) -> Action:
+    """An explicit command comes first, then a pending question or approval, then the mode.
+
+    `moved` says that a person has changed the code since the last run. An `early` command, written before that
+    run's result could be read, is no answer to it.
+    """
     record, text = state.record, command.text
     match command.verb:
         case "start":
@@ -32,14 +36,16 @@ def route(command: Command, state: State) -> Action:
             return Action("advise", text) if text else Action("listen")
         case "message" if state.assistant_asked:
             return Action("advise", text)
-        case "message" if record and (record.question or record.awaiting_approval):
+        case "message" if record and (record.question or record.awaiting_approval) and not early:
             return Action("guide", text)
         case "message":
             return Action("advise" if state.mode == "assistant" else "work", text)
+        case "fix" | "dismiss" if early and not command.ids:
+            return Action("reply", "too_early")
         case "fix" | "dismiss":
             return _settle(command, record)
         case "continue":
-            return _continue(state)
+            return _continue(state, moved)
         case "review":
             return Action("review")
         case "new":
@@ -62,7 +68,7 @@ def _settle(command: Command, record: Record | None) -> Action:
     return Action("reply", "red_build" if red else "nothing_to_settle")
 
 
-def _continue(state: State) -> Action:
+def _continue(state: State, moved: bool) -> Action:
     record = state.record
     if not record:
         return Action("start")
@@ -70,6 +76,8 @@ def _continue(state: State) -> Action:
         return Action("resume")
     if record.question:
         return Action("reply", "answer_first")
+    if moved:
+        return Action("resume")
     if record.awaiting_approval or record.standing == "disputed":
         return Action("reply", "decide_first")
     if record.files and record.standing != "passed":

@@ -1,16 +1,16 @@
 """Opens a run on the record, drives the loop, and leaves the patch, the record and a report however it ends."""
 
+import contextlib
 import time
 import traceback
 import uuid
 from collections.abc import Callable
-from typing import Literal
 
 from ..agents.crew import Crew
 from ..errors import Fault, Stopped
-from ..loop import run_loop
+from ..loop import first_step, run_loop
 from ..loop.steps import Steps, needs_baseline
-from ..record import Ending, Record, Request, Run, Step
+from ..record import Ending, Record, Request, Run, RunKind, Step
 from ..report import full_report, result_json
 from ..settings import Settings
 from ..workspace import Workspace
@@ -19,7 +19,6 @@ from ..workspace.process import Runner
 from .ports import Publisher, Store, Subject
 
 DIFF_IN_SUMMARY = 200_000
-Kind = Literal["request", "message", "review", "fix", "dismiss"]
 
 
 class Runs:
@@ -38,7 +37,7 @@ class Runs:
         self.crew = Crew(settings, workspace, runner, folder, publisher.log)
         self.steps = Steps(settings, workspace, self.crew, folder)
 
-    def open(self, kind: Kind, trigger: str, request: Callable[[], Request]) -> Record:
+    def open(self, kind: RunKind, trigger: str, request: Callable[[], Request]) -> Record:
         """A new run, on a copy of the record: nothing is stored until `drive` or `conclude`."""
         base, head = self.subject.tips()
         run = Run(kind=kind, trigger=trigger, start=head)
@@ -55,14 +54,15 @@ class Runs:
         assert self.store.state.record
         record = self.store.state.record.model_copy(deep=True)
         run, (base, head) = record.run, self.subject.tips()
-        run.trigger, run.ending, run.calls, run.seconds = trigger, None, [], 0
+        run.trigger, run.ending, run.earlier_calls = trigger, None, len(run.calls)
         if record.step == "baseline":
             record.step = record.after_baseline
         if head != record.head:  # a person pushed, or the bot's own push never arrived
+            run.adopted = head
             if head in (base, run.start) and run.kind in ("request", "message"):
                 record.step, run.start = "implement", head
             elif record.step not in ("implement", "adjudicate"):
-                record.step = "verify"
+                record.step = "review"
         return self._brought_up_to_date(record, base, head)
 
     def _brought_up_to_date(self, record: Record, base: str, head: str) -> Record:
@@ -82,7 +82,7 @@ class Runs:
 
     def drive(self, record: Record, first: Step) -> Record:
         self.crew.check((record.implementer, record.reviewer))
-        record.step = first
+        record.step = first = first_step(record, first)
         if first != "done" and needs_baseline(record):
             record.step, record.after_baseline = "baseline", first
         self.store.state.record = record
@@ -95,7 +95,7 @@ class Runs:
 
         if self._attempt(record, lambda: run_loop(record, self.steps, checkpoint)):
             self.publisher.progress(record)
-        record.run.seconds = time.monotonic() - began
+        record.run.seconds += time.monotonic() - began
         return self.conclude(record)
 
     def conclude(self, record: Record) -> Record:
@@ -103,14 +103,21 @@ class Runs:
         self._attempt(record, lambda: self._save(record))
         if record.run.ending and record.run.ending.cause != "superseded":
             self._attempt(record, self.store.save)  # the delivery may be what failed
-        self._attempt(record, lambda: self.publisher.finish(record))
+        self._attempt(record, lambda: self._report(record))
         with self._folder.patch.open(encoding="utf-8", errors="replace") as patch:
             diff = patch.read(DIFF_IN_SUMMARY) + ("\n[the rest is in change.patch]" if patch.read(1) else "")
         self._folder.write("SUMMARY.md", full_report(record, self.publisher.place, diff))
         self._folder.write("result.json", result_json(record))
         return record
 
+    def _report(self, record: Record) -> None:
+        with contextlib.suppress(Fault):  # the report goes out all the same
+            self.publisher.place.newer_commits = self.subject.has_moved(record)
+        self.publisher.finish(record)
+
     def _save(self, record: Record) -> None:
+        if not self._folder.patch.exists():  # a build that runs `git clean` removes the run folder
+            self.steps.write_patch(record)
         self._folder.write("result.json", result_json(record))
         self.subject.deliver(record)
         self.store.save()

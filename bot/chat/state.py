@@ -21,6 +21,7 @@ class State(Model):
     record: Record | None = None
     handled: list[str] = []
     failed: str | None = None  # the last message, if it ended in an error: re-running its job tries it again
+    settings: dict[str, str] = {}  # in a terminal: those that the change began with
     assistant_talk: list[str] = []
     assistant_asked: bool = False
     branch: str | None = None

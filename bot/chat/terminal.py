@@ -37,22 +37,25 @@ class WorkingTree:
 
     def holds_the_last_run(self) -> bool:
         """False once the user has committed, or thrown away, what the last run left."""
-        record = self._store.state.record
-        if not record or record.base != self.checked_out():
+        record, base = self._store.state.record, self.checked_out()
+        if not record:
             return False
-        return not record.files or bool(self._workspace.edits_since(record.base))
+        moved_under_it = record.run.ending is not None and record.run.ending.cause == "branch_moved"
+        return (base == record.base or moved_under_it) and (not record.files or bool(self._workspace.edits_since(base)))
 
     def tips(self) -> tuple[str, str]:
         base, record = self.checked_out(), self._store.state.record
         if not record:
+            self._workspace.note_ignored()
             self.refuse_if_dirty(base)
             return base, base
-        if base != record.base:
-            raise Mistake(f"HEAD has moved since this change began at {record.base[:7]}. Start a new run or chat.")
-        last = record.head if self._git.has(record.head) else base  # git prunes snapshots after some weeks
+        last = record.head if base == record.base and self._git.has(record.head) else base  # git prunes old snapshots
         self._workspace.edits_since(last)
         tree = self._workspace.tree.record()
         return base, last if tree == self._git.tree_of(last) else self._git.commit(tree, last, "Your own edits")
+
+    def has_moved(self, record: Record) -> bool:
+        return not self._git.has(record.head) or bool(self._workspace.edits_since(record.head))
 
     def refuse_if_dirty(self, base: str) -> None:
         if edits := self._workspace.edits_since(base):

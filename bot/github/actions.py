@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ..errors import Mistake
-from ..report.text import printable
+from ..report.text import without_controls
 
 OUTPUTS = ("outcome", "rounds", "branch", "pr_number", "pr_url", "commit", "cost_usd", "run_dir")
 
@@ -57,7 +57,7 @@ class Actions(BaseSettings):
 
 
 def annotate_error(message: str) -> None:
-    escaped = " ".join(printable(message).split()).replace("%", "%25").replace("##[", "## [")
+    escaped = " ".join(without_controls(message).split()).replace("%", "%25").replace("##[", "## [")
     print(f"::error title=ccx-loop::{escaped}", flush=True)
 
 

@@ -10,6 +10,7 @@ from ..workspace.secrets import Secrets
 from .events import Trigger
 from .remote import Moved, Remote, Update
 from .request import RequestFinder
+from .retrying import Hiccup
 from .store import RefStore
 from .thread import Thread
 
@@ -57,9 +58,12 @@ class Branch:
         if record.head in (tip, self._undeliverable):
             return
         self._undeliverable = record.head
-        self._remote.push_large_files(self._inspect(tip, record.head))
         try:
+            self._remote.push_large_files(self._inspect(tip, record.head))
             self._store.save(Update(f"refs/heads/{self.name}", self.pushed, record.head))
+        except Hiccup:
+            self._undeliverable = ""  # worth another try as the run ends
+            raise
         except Moved:
             side = f"ccx-side-{self._thread.number}-{record.head[:7]}"
             self._store.save(Update(f"refs/heads/{side}", None, record.head))
@@ -69,10 +73,10 @@ class Branch:
             ) from None
         self.pushed = record.head
 
-    def has_moved(self) -> bool:
+    def has_moved(self, record: Record) -> bool:
         """Asked of git, since the API's idea of a pull request's head lags behind a push."""
         ref = f"refs/heads/{self.name}"
-        return self._remote.refs(ref).get(ref) != self.pushed
+        return bool(self.name) and self._remote.refs(ref).get(ref) not in (None, record.head, self.pushed)
 
     def compare_with_target(self, record: Record, place: Place) -> None:
         tip = self._remote.tip(self.target, depth=None)

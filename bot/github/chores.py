@@ -5,8 +5,10 @@ import tempfile
 from pathlib import Path
 
 from ..agents.crew import Crew
+from ..errors import Fault
 from ..loop.check import Checklist
-from ..record import Ending
+from ..record import Ending, Record
+from ..report import render
 from ..report.console import print_line
 from ..workspace import Workspace
 from ..workspace.git import Git
@@ -49,5 +51,13 @@ def tidy_up(job: Job, trigger: Trigger) -> int:
                 killed = Ending(outcome="stopped", cause="cancelled", message="The job was killed.")
                 state.record.run.ending = state.record.run.ending or killed
                 state.handled.append(state.record.run.trigger)
+                _end_commit_status(job, state.record)
             store.release()
     return 0
+
+
+def _end_commit_status(job: Job, record: Record) -> None:
+    if record.head != record.run.start and not record.ready:
+        description = render("commit_status", job.place, record=record, final=True)
+        with contextlib.suppress(Fault):
+            job.client.set_status(record.head, "error", description, job.actions.job_url)

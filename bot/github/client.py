@@ -43,6 +43,8 @@ class Client:
         self._connections = threading.local()  # PyGithub's connection is not safe to share between threads
         self._writes: deque[float] = deque(maxlen=WRITES_PER_MINUTE)
         self._writers: dict[str, bool] = {}
+        self._news: list[Comment] = []
+        self._news_tag = ""
 
     def can_write(self, user: User) -> bool:
         if user.type == "User" and user.login not in self._writers:
@@ -56,9 +58,16 @@ class Client:
     def comments(self, number: int) -> list[Comment]:
         return [Comment(**item) for item in self._list(f"/issues/{number}/comments")]
 
-    def comments_since(self, when: datetime) -> list[Comment]:
-        """On every issue and pull request, so that one call watches both of ours."""
-        return [Comment(**item) for item in self._list("/issues/comments", since=f"{when:%Y-%m-%dT%H:%M:%SZ}")]
+    def news_since(self, when: datetime) -> list[Comment]:
+        """The repository's latest comments. Asking costs none of the API's allowance while they stay the same."""
+        query = {"since": f"{when:%Y-%m-%dT%H:%M:%SZ}", "sort": "created", "direction": "desc", "per_page": PAGE}
+        url, unless = f"{self._repo}/issues/comments", {"If-None-Match": self._news_tag} if self._news_tag else {}
+        headers, news = self._request(
+            "GET /issues/comments", lambda api: api.requestJsonAndCheck("GET", url, query, unless)
+        )
+        self._news_tag = headers.get("etag", "")
+        self._news = self._news if news is None else [Comment(**item) for item in news]
+        return self._news
 
     def reviews(self, number: int) -> list[Review]:
         return [Review(**item) for item in self._list(f"/pulls/{number}/reviews")]
@@ -156,14 +165,16 @@ class Client:
             self._pace()
         clean = json.loads(self._secrets.scrub_text(json.dumps(body)))
         url = self._repo + path
-        return self._request(f"{method} {path}", lambda api: api.requestJsonAndCheck(method, url, query, input=clean))
+        return self._request(f"{method} {path}", lambda api: api.requestJsonAndCheck(method, url, query, input=clean))[
+            1
+        ]
 
     def _mutate(self, name: str, **values: str) -> None:
         self._pace()
         self._graphql(name, lambda api: api.graphql_named_mutation(name, values, "clientMutationId"))
 
     def _graphql(self, what: str, request: Callable[[Any], Any]) -> Any:
-        return patiently(lambda: self._request(what, request), self._halt)
+        return patiently(lambda: self._request(what, request)[1], self._halt)
 
     def _request(self, what: str, request: Callable[[Any], Any]) -> Any:
         if not hasattr(self._connections, "api"):
@@ -171,7 +182,7 @@ class Client:
             unpaced: dict[str, Any] = {"retry": None, "seconds_between_requests": 0, "seconds_between_writes": 0}
             self._connections.api = Github(auth=Auth.Token(self._token), base_url=self._api_url, **unpaced).requester
         try:
-            return request(self._connections.api)[1]
+            return request(self._connections.api)
         except GithubException as error:
             raise _classified(what, error) from None
         except (OSError, ValueError) as error:  # no answer, or one that was cut off

@@ -1,8 +1,9 @@
 """The messages on a thread that no job has handled. Actions drops queued jobs, so each job takes them all."""
 
+import contextlib
 import threading
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import TypeVar
 
@@ -18,6 +19,18 @@ from .visible import visible
 OLDEST = timedelta(hours=24)  # nothing older than this, before the job's own event, can have been queued
 STOP_POLL_SECONDS = 15
 P = TypeVar("P", bound=Post)
+
+
+@dataclass(frozen=True)
+class Queued:
+    message: Message
+    sent_at: datetime
+    number: int  # of the issue or pull request that it was written on
+
+
+def whole(name: str) -> str:
+    """The id that stands for every command of one post."""
+    return f"{name}.all"
 
 
 def id_of(trigger: Trigger) -> str:
@@ -43,34 +56,36 @@ class Inbox:
             post.submitted_at if isinstance(post, Review) else post and post.created_at
         ) or trigger.issue.updated_at
 
-    def unhandled(self, handled: list[str]) -> list[Message]:
-        found: list[tuple[datetime, Message]] = []
+    def unhandled(self, handled: set[str]) -> list[Queued]:
+        found: list[Queued] = []
         if self._trigger.label and id_of(self._trigger) not in handled:
-            found.append((self._now, Message(id_of(self._trigger), Command("start"))))
+            found.append(Queued(Message(id_of(self._trigger), Command("start")), self._now, self._trigger.issue.number))
         for when, post, commands in self._posts():
-            if when < self._now - OLDEST or MARKER in post.body:
+            edited = commands == [Command("edited")]
+            if when < self._now - OLDEST or MARKER in post.body or handled & {whole(_id(post)), edited and _id(post)}:
                 continue
-            names = [f"{_id(post)}.{n}" if n else _id(post) for n in range(len(commands))]
+            # The notice about an edit has its own id, so that the comment's own job can still take it.
+            names = [
+                f"{_id(post)}.{'edited' if edited else n}" if n or edited else _id(post) for n in range(len(commands))
+            ]
             new = [Message(*pair) for pair in zip(names, commands, strict=True) if pair[0] not in handled]
             if new and self._thread.client.can_write(post.user):
-                found += [(when, message) for message in new]
-        return [message for _, message in sorted(found, key=lambda pair: pair[0])]
+                found += [Queued(message, when, self._number_of(post)) for message in new]
+        return sorted(found, key=lambda queued: queued.sent_at)
+
+    def _number_of(self, post: Post) -> int:
+        return post.number if isinstance(post, Comment) and post.issue_url else self._thread.latest
 
     def watch_for_stop(self, halt: Halt, done: threading.Event) -> None:
         """A running job cannot be sent an event, so it looks for `/ccx stop` itself."""
         client, known = self._thread.client, {comment.id for comment in self._thread.comments}
-        since = self._now
         while not done.wait(STOP_POLL_SECONDS):
-            try:
-                for comment in client.comments_since(since):
-                    ours = int(comment.issue_url.rpartition("/")[2]) in self._thread.numbers
+            with contextlib.suppress(Fault):  # the next look may succeed
+                for comment in client.news_since(self._now):
                     fresh = comment.id not in known and comment.created_at >= self._now and MARKER not in comment.body
-                    if ours and fresh and Command("stop") in parse(comment.body) and client.can_write(comment.user):
-                        return halt.request(Stopped("command", "A maintainer asked the run to stop."))
-                    since = max(since, comment.updated_at - timedelta(minutes=1))
-            except Fault:
-                continue  # the next look may succeed
-        return None
+                    stops = fresh and comment.number in self._thread.numbers and Command("stop") in parse(comment.body)
+                    if stops and client.can_write(comment.user):
+                        halt.request(Stopped("command", "A maintainer asked the run to stop."))
 
     def _with_trigger(self, posts: list[P], kind: type[P]) -> list[P]:
         """The job's own event counts as it stood in the payload, whatever has been done to it since."""
@@ -82,16 +97,16 @@ class Inbox:
 
     def _posts(self) -> Iterator[tuple[datetime, Post, list[Command]]]:
         for comment in self._with_trigger(self._thread.comments, Comment):
-            on_pull = comment.issue_url.endswith(f"/{self._thread.latest}")
+            on_pull = self._number_of(comment) == self._thread.latest
             commands = _commands(comment, plain=self._hears_all and on_pull)
             yield comment.created_at, comment, self._unless_edited(comment, comment.created_at, commands)
         for review in self._reviews.values():
-            if review.submitted_at:
-                whole = self._as_one_message(review) if self._is_one_message(review) else None
-                yield review.submitted_at, review, whole or _commands(review, plain=self._hears_all)
+            if review.submitted_at and review.state.lower() != "dismissed":
+                as_one = self._as_one_message(review) if self._is_one_message(review) else None
+                yield review.submitted_at, review, as_one or _commands(review, plain=self._hears_all)
         for inline in self._inline:
             parent = self._reviews.get(inline.pull_request_review_id or 0)
-            if parent and (self._is_one_message(parent) or not parent.submitted_at):
+            if parent and (self._is_one_message(parent) or parent.state.lower() in ("pending", "dismissed")):
                 continue
             # Submitting a review touches the comments that were drafted for it.
             posted = max(inline.created_at, (parent and parent.submitted_at) or inline.created_at)

@@ -72,11 +72,13 @@ class Job:
         def store(number: int) -> RefStore:
             return RefStore(Remote(git, self.halt), number, self.settings, self.secrets, self.halt)
 
+        thread = Thread(self.client, trigger.issue.number, pull, own=not pull)
         if pull and (named := OWN_BRANCH.fullmatch(pull.head.ref)):
-            issue = int(named[1])
-            if (shared := store(issue)).read().branch == pull.head.ref:
-                return Thread(self.client, issue, pull, own=True), shared
-        return Thread(self.client, trigger.issue.number, pull, own=not pull), store(trigger.issue.number)
+            shared = store(int(named[1]))
+            if shared.read().branch == pull.head.ref:
+                return Thread(self.client, int(named[1]), pull, own=True), shared
+            thread.handled_elsewhere = shared.state.handled
+        return thread, store(thread.number)
 
     def show(self, markdown: str) -> None:
         markdown = self.secrets.scrub_text(markdown)
@@ -89,7 +91,7 @@ class Job:
             self.outputs["outcome"] = outcome
 
     def report_run(self, record: Record) -> None:
-        self._spent += record.run.usage.cost_usd
+        self._spent += record.run.spent_usd
         self.outputs |= {"rounds": record.rounds_used, "cost_usd": f"{self._spent:.4f}"}
         self.set_outcome(record.outcome)
         self.show(render("summary", self.place, record=record))

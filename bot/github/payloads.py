@@ -23,10 +23,6 @@ class Repository(Model):
     default_branch: str = ""
 
 
-class Label(Model):
-    name: str
-
-
 class Issue(Model):
     number: int
     title: str
@@ -39,7 +35,6 @@ class Issue(Model):
 
 class Branch(Model):
     ref: str
-    sha: str
     repo: Repository | None = None  # None once a fork is deleted
 
 
@@ -65,6 +60,10 @@ class Comment(Post):
     created_at: datetime
     updated_at: datetime
     issue_url: str = ""
+
+    @property
+    def number(self) -> int:
+        return int(self.issue_url.rpartition("/")[2])
 
 
 class InlineComment(Comment):

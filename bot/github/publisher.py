@@ -8,8 +8,9 @@ from ..errors import Fault, Stopped
 from ..record import Ending, Record
 from ..report import Place, marked, render
 from ..report.console import print_line
-from ..workspace.secrets import Secrets
 from .branch import Branch
+from .client import Refused
+from .job import Job
 from .payloads import Comment
 from .pull import PullRequest
 from .rounds import Rounds
@@ -20,22 +21,12 @@ RUNNING = "status running"
 
 
 class ThreadPublisher:
-    def __init__(
-        self,
-        thread: Thread,
-        branch: Branch,
-        store: RefStore,
-        place: Place,
-        secrets: Secrets,
-        *,
-        job: str,
-        asked_on: int,
-    ) -> None:
-        self.place = place
-        self._thread, self._branch, self._store, self._secrets = thread, branch, store, secrets
-        self._job, self._asked_on = job, asked_on
-        self._pull = PullRequest(thread, branch, place, place.job_url.partition("/actions/runs/")[0])
-        self._rounds = Rounds(thread, branch, place)
+    def __init__(self, job: Job, thread: Thread, branch: Branch, store: RefStore, *, asked_on: int) -> None:
+        self.place, self.asked_on = job.place, asked_on
+        self._thread, self._branch, self._store = thread, branch, store
+        self._job, self._secrets = job.actions.job, job.secrets
+        self._pull = PullRequest(thread, branch, job.place, job.actions.repository_url)
+        self._rounds = Rounds(thread, branch, job.place)
         self._worker = ThreadPoolExecutor(max_workers=1)
         self._newest: Record | None = None
         self._status_lock = threading.Lock()
@@ -64,7 +55,8 @@ class ThreadPublisher:
         self._worker.submit(lambda: None).result()
         if self._store.superseded:
             return
-        self._store.confirm()
+        with contextlib.suppress(Fault):  # while git is down, no other job can have taken over either
+            self._store.confirm()
         self.place.links.pop("summary", None)
         try:
             self._pull.open(record)
@@ -84,7 +76,7 @@ class ThreadPublisher:
 
     def reply(self, message_id: str, body: str) -> None:
         self._store.confirm()
-        self._thread.comment(f"reply {self._job} {message_id}", body, self._asked_on)
+        self._thread.comment(f"reply {self._job} {message_id}", body, self.asked_on)
 
     def _catch_up(self, record: Record) -> None:
         """Off the agents' path. A failure here is left for the next step, and for `finish`, to meet again."""
@@ -107,23 +99,30 @@ class ThreadPublisher:
             if final:
                 self._ended.add(trigger)
             if trigger in self._status:
-                comment, shown = self._status[trigger]
-                if body != shown:
-                    self._thread.client.edit_comment(comment, body)
-                    self._status[trigger] = comment, body
-            elif not final or "summary" not in self.place.links or self._asked_on != self._thread.latest:
-                self._status[trigger] = self._thread.client.comment(self._asked_on, body), body
+                self._edit_status(trigger, body)
+            elif not final or "summary" not in self.place.links or self.asked_on != self._thread.latest:
+                self._status[trigger] = self._thread.client.comment(self.asked_on, body), body
         finally:
             if locked:
                 self._status_lock.release()
+
+    def _edit_status(self, trigger: str, body: str) -> None:
+        comment, shown = self._status[trigger]
+        try:
+            if body != shown:
+                self._thread.client.edit_comment(comment, body)
+        except Refused as refusal:
+            if refusal.status != 404:  # somebody deleted it, which is their right
+                raise
+        self._status[trigger] = comment, body
 
     def _post_summary(self, record: Record) -> None:
         """An answer that changed nothing leaves the last summary in view, since that still describes the change."""
         thread, kind = self._thread, "answer" if record.outcome == "no_change" else "summary"
         again = self._job if record.run.ending else ""
         key = f"{kind} {record.id} {record.run.trigger} {record.head[:12]} {again}".strip()
-        earlier = [post for name, post in thread.posted.items() if name.startswith("summary ") and name != key]
         summary = thread.comment(key, render("summary", self.place, record=record))
+        earlier = [other for other in thread.summaries if other is not summary]
         self.place.links["summary"] = summary.html_url
         if kind == "summary" and earlier:
             with contextlib.suppress(Fault):

@@ -10,6 +10,7 @@ from ..report import Place, marked, render
 from ..report.text import MARKER, title
 from .branch import Branch
 from .client import Refused
+from .payloads import Pull
 from .thread import Thread
 
 END = f"\n{MARKER} end -->"  # people may add to the description after this
@@ -28,18 +29,23 @@ class PullRequest:
             return
         what = (branch.name, branch.target, title(record.request.title, 250) or branch.name, self._description(record))
         try:
-            try:
-                thread.pull = self._client.open_pull(*what, draft=True)
-            except Refused as refusal:
-                if refusal.status != 422 or "draft" not in str(refusal).lower():
-                    raise
-                thread.pull = self._client.open_pull(*what, draft=False)
+            thread.pull = self._opened(*what)
             self._place.pull_url = thread.pull.html_url
         except Refused as refusal:
             if refusal.status != 403:
                 raise
             span = f"{quote(branch.target)}...{quote(branch.name)}"
             self._place.compare_url = f"{self._repository_url}/compare/{span}?expand=1"
+
+    def _opened(self, branch: str, *details: str) -> Pull:
+        try:
+            return self._client.open_pull(branch, *details, draft=True)
+        except Refused as refusal:
+            if refusal.status == 422 and "draft" in str(refusal).lower():
+                return self._client.open_pull(branch, *details, draft=False)
+            if refusal.status == 422 and (by_a_person := self._client.pull_from(branch)):
+                return by_a_person
+            raise
 
     def show_work_in_progress(self, record: Record) -> None:
         if record.head == self._branch.pushed and record.head != record.run.start and record.step == "verify":
@@ -51,14 +57,14 @@ class PullRequest:
         place.refused = []
         if thread.pull:
             thread.pull = self._client.pull(thread.pull.number)
-            place.newer_commits = self._branch.has_moved()
             if thread.own:
                 place.ci_waits = thread.pull.user.login == "github-actions[bot]"
                 self._update_description(record)
         delivered = record.head == self._branch.pushed
-        if delivered and (record.head != record.run.start or record.run.kind not in ("request", "message")):
+        if delivered and not record.only_answered:
             self._set_status(record, final=True)
-        if delivered or place.newer_commits:  # otherwise its head is still the commit that earned its state
+        # An answer, or work that never arrived, leaves head as it was: with the state that it earned or was given.
+        if place.newer_commits or (delivered and not (record.only_answered and record.reviewed)):
             self._set_draft(not record.ready or place.newer_commits)
 
     def _description(self, record: Record) -> str:

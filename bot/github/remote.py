@@ -77,9 +77,14 @@ class Remote:
             for name in (target, branch):
                 unneeded = depth == "--unshallow" and not (self.git.dir / "shallow").exists()
                 tips.append(self.tip(name, None if unneeded else depth))
-            if base := self.git.maybe("merge-base", *tips):
+            if (base := self.git.maybe("merge-base", *tips)) and not self._cut_off(*tips, f"^{base}"):
                 return base, tips[1]
         raise Fault(f"`{branch}` shares no history with `{target}`. Rebase it onto that branch.")
+
+    def _cut_off(self, *span: str) -> bool:
+        """Whether history is missing in this span, where a later fork point could be hiding."""
+        shallow = self.git.dir / "shallow"
+        return shallow.exists() and bool({*shallow.read_text().split()} & {*self.git.text("rev-list", *span).split()})
 
     def push(self, *updates: Update) -> None:
         """Compare-and-swap, for all or none. Repeating a push that did arrive changes nothing, and succeeds."""

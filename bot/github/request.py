@@ -1,5 +1,6 @@
 """Finds the request: a REQUEST.md if there is one, else the title and body as they stood in the event."""
 
+import contextlib
 import re
 from urllib.parse import unquote
 
@@ -31,13 +32,18 @@ class RequestFinder:
         body, comments = visible(issue.body), self._earlier_comments(issue)
         # A file attached in a later comment replaces one in the body.
         attached = [url for text in comments for url in _LINK.findall(text) if self._is_attachment(url)]
-        if links := attached[-1:] or _LINK.findall(body):
-            source, data = links[0], self._linked(links[0])
-        elif paths := _PATH.findall(body):
-            source, data = paths[0], self._committed(base, paths[0])
-        else:
-            return _request(issue, "the issue", [plain(issue.title), body, *comments])
-        return _request(issue, source, [_file_text(data, source), *comments])
+        links, paths = attached[-1:] or _LINK.findall(body), _PATH.findall(body)
+        source = next(iter(links or paths), "")
+        # Many projects have a page called request.md. Only an attachment, or capitals, make it the whole request.
+        own_words = [plain(issue.title), body]
+        if source.endswith("REQUEST.md") or self._is_attachment(source):
+            return _request(issue, source, [self._file(source, base), *comments])
+        with contextlib.suppress(Fault):
+            own_words += [f"The file {source}, which it mentions:\n\n{self._file(source, base)}"] if source else []
+        return _request(issue, "the issue", [*own_words, *comments])
+
+    def _file(self, source: str, base: str) -> str:
+        return _file_text(self._linked(source) if _LINK.match(source) else self._committed(base, source), source)
 
     def on_pull(self, pull: Issue, base: str, head: str) -> Request:
         changes = self._git.changes(base, head)
@@ -55,7 +61,7 @@ class RequestFinder:
         return [
             f"A comment by {comment.user.login}:\n\n{visible(comment.body)}"
             for comment in self._thread.comments
-            if comment.issue_url.endswith(f"/{issue.number}")
+            if comment.number == issue.number
             and comment.updated_at <= issue.updated_at
             and MARKER not in comment.body
             and not parse(comment.body)

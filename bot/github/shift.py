@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+from dataclasses import replace
 
 from ..chat.commands import Message, parse
 from ..chat.conversation import Conversation
@@ -11,12 +12,14 @@ from ..report import marked, render
 from ..workspace import Workspace
 from .branch import Branch
 from .events import OWN_BRANCH, NotForUs, Trigger
-from .inbox import Inbox, id_of
+from .inbox import Inbox, Queued, id_of, whole
 from .job import Job
 from .payloads import Pull
 from .publisher import ThreadPublisher, close_stale_statuses
 from .remote import Remote
 from .request import RequestFinder
+
+ONLY_TALK = ("status", "help", "stop", "edited")
 
 
 def answer(job: Job, trigger: Trigger, mistake: Mistake | None) -> None:
@@ -27,7 +30,8 @@ def answer(job: Job, trigger: Trigger, mistake: Mistake | None) -> None:
         raise NotForUs("it holds no command")
     if pull and (reason := _out_of_bounds(pull, trigger)):
         if trigger.label or (trigger.post and parse(trigger.post.body)):
-            _turn_down(job, trigger, render("declined", job.place, reason=reason))
+            job.show(body := render("declined", job.place, reason=reason))
+            _turn_down(job, trigger, body)
         raise NotForUs(f"the pull request was declined ({reason})")
     try:
         if mistake:
@@ -39,8 +43,7 @@ def answer(job: Job, trigger: Trigger, mistake: Mistake | None) -> None:
     except Exception as failure:
         body = job.report_failure(failure)
         if not (isinstance(failure, Stopped) and failure.cause == "superseded"):
-            with contextlib.suppress(Fault):
-                _turn_down(job, trigger, body)
+            _turn_down(job, trigger, body)
 
 
 def _out_of_bounds(pull: Pull, trigger: Trigger) -> str | None:
@@ -52,9 +55,11 @@ def _out_of_bounds(pull: Pull, trigger: Trigger) -> str | None:
 
 
 def _turn_down(job: Job, trigger: Trigger, body: str) -> None:
-    job.client.comment(trigger.issue.number, marked(f"reply {job.actions.job}", body))
-    if trigger.label:
-        job.client.remove_label(trigger.issue.number, trigger.label)
+    """Best effort: a fork's job has a token that cannot write, and the job summary says the same."""
+    with contextlib.suppress(Fault):
+        job.client.comment(trigger.issue.number, marked(f"reply {job.actions.job} {whole(id_of(trigger))}", body))
+        if trigger.label:
+            job.client.remove_label(trigger.issue.number, trigger.label)
 
 
 class Shift:
@@ -67,61 +72,64 @@ class Shift:
         self._store.acquire(job.actions.job)
         done = threading.Event()
         try:
-            self._find_own_pull()
+            closed = self._find_own_pull()
             thread.load()
             close_stale_statuses(thread, job.actions.repository_url)
             inbox = Inbox(thread, self._trigger, listen_to_all=job.settings.listen == "all")
-            self._reopen_trigger()
-            if not (messages := inbox.unhandled(self._store.state.handled)):
+            if not (queue := inbox.unhandled(self._handled())):
                 raise NotForUs("it has been handled already")
+            if closed and any(queued.message.command.verb not in ONLY_TALK for queued in queue):
+                self._start_afresh()
             threading.Thread(target=inbox.watch_for_stop, args=(job.halt, done), daemon=True).start()
-            self._handle_all(messages)
+            self._handle_all(queue)
         finally:
             done.set()
             with contextlib.suppress(Fault, Stopped):  # the lease then goes stale by itself
                 self._store.release()
 
-    def _find_own_pull(self) -> None:
-        """After the bot's pull request is closed, work on its issue starts afresh on a new branch."""
-        state = self._store.state
-        if self._thread.pull or not state.branch:
-            return
-        pull = self._job.client.pull_from(state.branch)
-        if pull and pull.state != "open":
-            state.past_branches.append(state.branch)
-            state.branch = state.record = None
-        else:
+    def _find_own_pull(self) -> bool:
+        """For an event on the issue. Says whether the bot's pull request has been closed."""
+        branch = self._store.state.branch
+        pull = self._job.client.pull_from(branch) if branch and not self._thread.pull else None
+        if pull and pull.state == "open":
             self._thread.pull = pull
+        return pull is not None and pull.state != "open"
 
-    def _reopen_trigger(self) -> None:
+    def _start_afresh(self) -> None:
+        state = self._store.state
+        state.past_branches.append(state.branch or "")
+        state.branch = state.record = None
+
+    def _handled(self) -> set[str]:
         """An event counts once, unless its label really is there again, or its failed job is being re-run."""
         state, trigger, name = self._store.state, self._trigger, id_of(self._trigger)
         labelled = trigger.label and self._job.client.remove_label(trigger.issue.number, trigger.label)
-        retried = self._job.actions.github_run_attempt > 1 and state.failed == name
-        if name in state.handled and (labelled or retried):
-            state.handled.remove(name)
-            if state.record and not retried and state.record.run.trigger == name:
-                state.record.run.trigger += "-before"
-                state.handled.append(state.record.run.trigger)
+        rerun = self._job.actions.github_run_attempt > 1 and (state.failed == name or name not in state.handled)
+        if labelled and name in state.handled and state.record and state.record.run.trigger == name:
+            state.record.run.trigger += "-before"  # or the new run would pass for the rest of the old one
+            state.handled.append(state.record.run.trigger)
+        answered = self._thread.answered
+        if labelled or rerun:
+            state.handled = [other for other in state.handled if other != name]
+            answered -= {name, whole(name)}
+        return {*state.handled, *answered, *self._thread.handled_elsewhere}
 
-    def _handle_all(self, messages: list[Message]) -> None:
+    def _handle_all(self, queue: list[Queued]) -> None:
         job, thread, store, trigger = self._job, self._thread, self._store, self._trigger
         finder = RequestFinder(thread, self._remote, job.actions.repository_url, job.halt)
         target = job.settings.base_branch or trigger.repository.default_branch
         branch = Branch(thread, trigger, self._remote, store, finder, job.secrets, target)
-        publisher = ThreadPublisher(
-            thread, branch, store, job.place, job.secrets, job=job.actions.job, asked_on=trigger.issue.number
-        )
-        conversation = Conversation(
-            Runs(job.settings, self._workspace, job.runner, job.folder, store, branch, publisher)
-        )
+        publisher = ThreadPublisher(job, thread, branch, store, asked_on=trigger.issue.number)
+        runs = Runs(job.settings, self._workspace, job.runner, job.folder, store, branch, publisher)
+        conversation = Conversation(runs)
         job.set_outcome("no_change")
-        for number, message in enumerate(self._after_last_stop(messages, conversation)):
-            if number:
-                store.save()
-            failed = self._handle(message, conversation, publisher)
-            store.state.handled.append(message.id)
-            store.state.failed = message.id if failed else None
+        for queued in self._after_last_stop(queue, conversation):
+            store.save()
+            publisher.asked_on = queued.number
+            early = any(queued.sent_at < summary.created_at for summary in thread.summaries)
+            failed = self._handle(replace(queued.message, early=early), conversation, publisher)
+            store.state.handled.append(queued.message.id)
+            store.state.failed = queued.message.id if failed else None
             if branch.pushed:
                 job.outputs |= {"branch": branch.name, "commit": branch.pushed}
             if thread.pull:
@@ -140,11 +148,12 @@ class Shift:
             self._job.report_run(record)
         return record is not None and record.outcome == "error"
 
-    def _after_last_stop(self, messages: list[Message], conversation: Conversation) -> list[Message]:
+    def _after_last_stop(self, queue: list[Queued], conversation: Conversation) -> list[Queued]:
         """`/ccx stop` also calls off what was queued before it. If it stopped a run, that run has answered it."""
+        messages = [queued.message for queued in queue]
         last = max((n for n, message in enumerate(messages) if message.command.verb == "stop"), default=-1)
         if last < 0:
-            return messages
+            return queue
         state = self._store.state
         ending = state.record and state.record.run.ending
         if dropped := sum(message.command.verb != "stop" for message in messages[:last]):
@@ -152,4 +161,4 @@ class Shift:
         elif not (ending and ending.cause == "command"):
             conversation.handle(messages[last])
         state.handled += [message.id for message in messages[: last + 1]]
-        return messages[last + 1 :]
+        return queue[last + 1 :]

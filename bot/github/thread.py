@@ -15,6 +15,7 @@ class Thread:
         self.reviews: list[Review] = []
         self.inline: list[InlineComment] = []
         self.posted: dict[str, Post] = {}  # by marker
+        self.handled_elsewhere: list[str] = []  # when this pull request still shared its issue's state
 
     @property
     def numbers(self) -> list[int]:
@@ -24,6 +25,16 @@ class Thread:
     def latest(self) -> int:
         """Where reports go: the pull request, once there is one."""
         return self.pull.number if self.pull else self.number
+
+    @property
+    def answered(self) -> set[str]:
+        """Messages that have their reply, even if the job that posted it could save no state."""
+        return {key.split()[-1] for key in self.posted if key.startswith("reply ")}
+
+    @property
+    def summaries(self) -> list[Comment]:
+        found = [post for key, post in self.posted.items() if key.startswith("summary ") and isinstance(post, Comment)]
+        return sorted(found, key=lambda summary: summary.created_at)
 
     def load(self) -> None:
         self.comments = [comment for number in self.numbers for comment in self.client.comments(number)]

@@ -5,12 +5,18 @@ import unicodedata
 from typing import Any
 
 from markdown_it import MarkdownIt
-from markdown_it.token import Token
 
 IMAGE = "[image not shown]"
-_HIDDEN_HTML = re.compile(r"<!--.*?(?:-->|\Z)|<\?.*?(?:>|\Z)|<![A-Z\[].*?(?:>|\Z)", re.DOTALL)
-_IMAGE = re.compile(r"!\[[^\]]*\](?:\([^)]*\)|\[[^\]]*\])|<img\b[^>]*>", re.IGNORECASE)
-_LINK_TITLE = re.compile(r"(?<=\]\()([^\s)]+)\s+(?:\"[^\"]*\"|'[^']*')(?=\))")
+_TAG = r"""(?P<tag></?(?P<name>[A-Za-z][\w-]*)(?:\s+[^\s"'<>=]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>]+))?)*\s*/?>)"""
+_IN_HTML = re.compile(rf"<!--.*?(?:-->|\Z)|<[?!].*?(?:>|\Z)|{_TAG}", re.DOTALL)
+# In a paragraph, whichever starts first wins, as in Markdown: what looks like HTML inside code is shown.
+_IN_TEXT = re.compile(
+    rf"""(?P<shown>\\.|(?P<ticks>`+)(?!`).+?(?<!`)(?P=ticks)(?!`)|`+)
+    | <!--.*?--> | <\?.*?\?> | <![A-Z\[].*?> | {_TAG}
+    | (?P<image>!\[(?:[^\[\]]|\[[^\]]*\])*\](?:\((?:[^()]|\([^)]*\))*\)|\[[^\]]*\]))
+    | (?P<link>\]\([^\s)]+)\s+(?:"[^"]*"|'[^']*'|\([^)]*\))(?=\s*\))""",
+    re.DOTALL | re.VERBOSE,
+)
 _INVISIBLE = re.compile("[\ufe00-\ufe0d\U000e0000-\U000e0fff\u3164\u115f\u1160\uffa0]")
 # Persian, Indic scripts and emoji are spelt with single joiners; elsewhere a joiner is only a hiding place.
 _STRAY_JOINERS = re.compile(r"(?<![^\x00-\x7f])[\u200c\u200d]+|[\u200c\u200d]{2,}")
@@ -27,9 +33,20 @@ def visible(markdown: str) -> str:
     text = plain(markdown)
     lines: list[str | None] = [*text.split("\n")]
     found: dict[str, Any] = {}
+    hidden_until = 0
     for token in MarkdownIt("commonmark").parse(text, found):
-        if token.type in ("inline", "html_block") and token.map:
-            _rewrite(lines, token.map, _shown("\n".join(line or "" for line in lines[slice(*token.map)]), token))
+        if not token.map or token.map[0] < hidden_until:
+            continue
+        start, end = token.map
+        if token.type == "fence":  # after the language, the opening line is not shown
+            lines[start] = re.sub(r"([`~]{3,}\s*\S*).*", r"\1", lines[start] or "")
+        elif token.type in ("inline", "html_block"):
+            if token.type == "html_block" and token.content.rfind("<!--") > token.content.rfind("-->"):
+                end = hidden_until = next(
+                    (n + 1 for n in range(end, len(lines)) if "-->" in (lines[n] or "")), len(lines)
+                )
+            source = "\n".join(line or "" for line in lines[start:end])
+            _rewrite(lines, [start, end], (_IN_TEXT if token.type == "inline" else _IN_HTML).sub(_shown, source))
     # A link definition is never shown; one that is used gives at most its address.
     for label, link in [
         *found.get("references", {}).items(),
@@ -40,16 +57,13 @@ def visible(markdown: str) -> str:
     return "\n".join(line for line in lines if line is not None).strip()
 
 
-def _shown(source: str, token: Token) -> str:
-    children = token.children or []
-    if token.type == "inline" and not any(child.type in ("html_inline", "image", "link_open") for child in children):
-        return source
-    code = [child.content for child in children if child.type == "code_inline"]
-
-    def unless_in_code(replacement: str) -> Any:
-        return lambda found: found[0] if any(found[0] in span for span in code) else replacement
-
-    return _LINK_TITLE.sub(r"\1", _IMAGE.sub(unless_in_code(IMAGE), _HIDDEN_HTML.sub(unless_in_code(""), source)))
+def _shown(found: re.Match[str]) -> str:
+    part = found.groupdict()
+    if part.get("image") or (part["name"] or "").lower() == "img":
+        return IMAGE
+    if part["tag"]:  # its attributes are not shown
+        return f"<{'/' * part['tag'].startswith('</')}{part['name']}>"
+    return part.get("shown") or part.get("link") or ""
 
 
 def _rewrite(lines: list[str | None], span: list[int], text: str | None) -> None:

@@ -17,6 +17,17 @@ def run_loop(record: Record, steps: Steps, checkpoint: Callable[[], None]) -> No
         record.step = next_step(record)
 
 
+def first_step(record: Record, wanted: Step) -> Step:
+    """Where a run begins or goes on: at the step that it wants, unless head has come to need another."""
+    if wanted == "implement" or (wanted == "adjudicate" and (record.needs_work or record.run.guidance)):
+        return wanted
+    if wanted == "verify" or record.unbuilt:
+        return "verify"
+    if wanted == "adjudicate":
+        return "evidence" if record.reviewed else "review"
+    return wanted
+
+
 def next_step(record: Record) -> Step:
     run = record.run
     match record.step:
@@ -24,6 +35,8 @@ def next_step(record: Record) -> Step:
             return record.after_baseline
         case "implement" | "adjudicate" if record.question:
             return record.step
+        case "implement" | "adjudicate" if not record.files:
+            return "done"
         case "implement":
             return "done" if record.head == run.start else "verify"
         case "verify":
@@ -36,7 +49,7 @@ def next_step(record: Record) -> Step:
             return "adjudicate" if record.needs_work and not hands_off else "evidence"
         case "adjudicate":
             # An unchanged tree ends the loop; if it is red, after one more build in case that was a flake.
-            return "verify" if not record.reviewed or record.red else "evidence"
+            return "verify" if not record.reviewed or record.red or record.unbuilt else "evidence"
         case "evidence":
             return "summarise"
         case "summarise" | "done":

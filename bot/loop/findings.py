@@ -66,7 +66,7 @@ def take_rulings(record: Record, findings: list[Finding], rulings: list[Ruling])
             commit=record.head,
         )
         if ruling.decision == "FIXED":
-            decision.verdict = "not_fixed" if record.head == judged else "fixed"
+            decision.verdict = "not_fixed" if record.head in (judged, record.run.adopted) else "fixed"
         finding.decisions.append(decision)
         if decision.verdict == "fixed":
             finding.state = "fixed"

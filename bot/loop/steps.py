@@ -118,7 +118,10 @@ class Steps:
             record.summary = None
         record.head = head
         record.files = [change.for_record() for change in self._git.changes(record.base, head)]
-        self._folder.write_patch(self._git.patch(record.base, head, binary=True))
+        self.write_patch(record)
+
+    def write_patch(self, record: Record) -> None:
+        self._folder.write_patch(self._git.patch(record.base, record.head, binary=True))
 
     def _work(self, record: Record, template: str, subject: str, **values: Any) -> Work:
         """One turn of the implementer. Whatever it leaves is recorded, however the turn ends."""

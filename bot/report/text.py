@@ -15,7 +15,7 @@ _EMPHASIS = re.compile(r"[*~|$]|(?<![^\W_])_|_(?![^\W_])")
 _FENCE = re.compile(r"^(`{3,}|~{3,})[^`\n]*\n(.*?)\n\1[ \t]*$", re.MULTILINE | re.DOTALL)
 
 
-def printable(text: str) -> str:
+def without_controls(text: str) -> str:
     return _CONTROLS.sub("", _ANSI.sub("", re.sub(r"\r\n?", "\n", text)))
 
 
@@ -35,7 +35,7 @@ def inline(text: str) -> str:
 
 def prose(text: str) -> str:
     """Markdown for several lines, with their fenced code kept."""
-    pieces = _FENCE.split(printable(text))
+    pieces = _FENCE.split(without_controls(text))
     blocks = []
     for number, piece in enumerate(pieces):
         if number % 3 == 0:
@@ -52,7 +52,7 @@ def code(text: str) -> str:
 
 
 def block(text: str, language: str = "text") -> str:
-    return fenced(printable(text).replace(MARKER, f"<!--{JOINER} ccx-loop"), language)
+    return fenced(without_controls(text).replace(MARKER, f"<!--{JOINER} ccx-loop"), language)
 
 
 def fenced(text: str, language: str = "") -> str:
@@ -74,11 +74,11 @@ def commit_subject(text: str) -> str:
 
 def log(text: str) -> str:
     """For a terminal or a job's log, where the runner takes `::` at a line's start, and `##[` anywhere, as commands."""
-    return re.sub(r"(?m)^([^\S\n]*:)(?=:)", r"\1 ", printable(text)).replace("##[", "## [")
+    return re.sub(r"(?m)^([^\S\n]*:)(?=:)", r"\1 ", without_controls(text)).replace("##[", "## [")
 
 
 def _defused(text: str) -> str:
-    text = re.sub(r"\s+", lambda space: "\n" if "\n" in space[0] else " ", printable(text))
+    text = re.sub(r"\s+", lambda space: "\n" if "\n" in space[0] else " ", without_controls(text))
     return _CLOSING.sub(rf"\1{JOINER}", text).replace("<!--", f"<!--{JOINER}")
 
 

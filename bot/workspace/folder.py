@@ -22,6 +22,7 @@ class RunFolder:
         return f"{next(self._numbers):02}-{label}"
 
     def new_log(self, label: str) -> Path:
+        self.path.mkdir(parents=True, exist_ok=True)  # a set-up that runs `git clean` removes it
         return self.path / f"{self.next_name(label)}.log"
 
     def write(self, name: str, text: str) -> None:

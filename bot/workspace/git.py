@@ -84,10 +84,10 @@ class Git:
 
     def _environment(self) -> dict[str, str]:
         config = {**ALWAYS, **self.config}
-        env = {**self.env, "GIT_DIR": str(self.dir), "GIT_CONFIG_COUNT": str(len(config))}
+        env = {"GIT_LITERAL_PATHSPECS": "1", **self.env, "GIT_DIR": str(self.dir), "GIT_CONFIG_COUNT": str(len(config))}
         for n, (key, value) in enumerate(config.items()):
             env |= {f"GIT_CONFIG_KEY_{n}": key, f"GIT_CONFIG_VALUE_{n}": value}
-        return env | {"GIT_LITERAL_PATHSPECS": "1", "GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "en"}
+        return env | {"GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "en"}
 
     def attempt(self, *args: str, stdin: bytes = b"") -> "subprocess.CompletedProcess[bytes]":
         # A session of its own keeps a terminal's Ctrl-C from killing git halfway through saving work.

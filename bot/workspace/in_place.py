@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
-from ..errors import Fault, Mistake
+from ..errors import Fault, Mistake, Stopped
 from ..record import Build, Notes, Role, Runtime
 from ..settings import Settings
 from .builds import Builder
@@ -18,6 +18,8 @@ from .git import Git, path_list, paths_in, printable
 from .process import Runner, Shell
 from .seat import Seat
 from .tree import Tree
+
+AGENTS_MOVE = "ccx-loop agent"  # how the reflog tells an agent's commits and switches from the user's
 
 
 def find_repository(folder: Path) -> Git:
@@ -47,6 +49,7 @@ class InPlace:
         self.tree = Tree(git, git.cwd, self._scratch / "index")
         # Remembered between runs, or what one run's build wrote would make the tree dirty for the next.
         self._byproducts = folder.path.parent / "byproducts"
+        self._mend_own_folder()
         if self._byproducts.exists():
             self.tree.byproducts.update(paths_in(self._byproducts.read_bytes()))
 
@@ -58,10 +61,23 @@ class InPlace:
 
     def keep_out(self, file: Path) -> None:
         """The request file is never part of the change, and does not make the tree dirty."""
-        if file.resolve().is_relative_to(self.tree.path):
+        if file.is_file() and file.resolve().is_relative_to(self.tree.path):
             self._kept_out.append(str(file.resolve().relative_to(self.tree.path)))
             self.tree.byproducts.update(self._kept_out)
             self._remember_byproducts()
+
+    def note_ignored(self) -> None:
+        """What git ignores as a change begins, a `.env` for one, stays out of it even if `.gitignore` is rewritten."""
+        ignored = paths_in(self.git.run("ls-files", "-z", "-o", "-i", "--exclude-standard", "--directory"))
+        # Git also lists a folder that is not ignored itself, if all that is in it happens to be.
+        asked = path_list([path for path in ignored if path.endswith("/")])
+        folders = paths_in(
+            self.git.using(GIT_LITERAL_PATHSPECS="0").attempt("check-ignore", "-z", "--stdin", stdin=asked).stdout
+        )
+        self.tree.byproducts = {path for path in (*self.tree.byproducts, *ignored) if not path.endswith("/")} | {
+            *folders
+        }
+        self._remember_byproducts()
 
     def edits_since(self, commit: str) -> list[str]:
         """Points the bot's index at `commit`, and lists the paths in which the tree differs from it."""
@@ -94,8 +110,12 @@ class InPlace:
     def seat(self, role: Role, runtime: Runtime, commit: str, budget_usd: float) -> Iterator[Seat]:
         scratch = self._scratch / role
         scratch.mkdir(exist_ok=True)
-        with self._head_left_alone() if role == "implementer" else contextlib.nullcontext():
-            yield Seat(self._shell, scratch, self._settings.base_url(runtime), self._settings.credential(runtime))
+        shell = Shell(self._shell.cwd, {**os.environ, "GIT_REFLOG_ACTION": AGENTS_MOVE})
+        with contextlib.ExitStack() as watches:
+            if role == "implementer":
+                watches.enter_context(self._head_left_alone())
+                watches.enter_context(self._byproducts_watched())
+            yield Seat(shell, scratch, self._settings.base_url(runtime), self._settings.credential(runtime))
 
     def snapshot(self) -> str:
         if (self.tree.path / ".gitmodules").exists():
@@ -110,6 +130,7 @@ class InPlace:
         try:
             yield
         finally:
+            self._mend_own_folder()
             if edited := self.tree.note_byproducts():
                 saved = self._folder.path / self._folder.next_name("changed-by-build")
                 for path in edited:
@@ -124,15 +145,44 @@ class InPlace:
         present = [path for path in self.tree.byproducts if os.path.lexists(self.tree.path / path)]
         self._byproducts.write_bytes(path_list(present))
 
+    def _mend_own_folder(self) -> None:
+        """A build that runs `git clean` removes it."""
+        self._folder.path.mkdir(parents=True, exist_ok=True)
+        (self._folder.path.parent / ".gitignore").write_text("*\n")
+
     @contextlib.contextmanager
-    def _head_left_alone(self) -> Iterator[None]:
-        """If the agent commits or switches branch, HEAD goes back. Its files stay, and the reflog has its commits."""
-        before = self.git.maybe("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+    def _byproducts_watched(self) -> Iterator[None]:
+        """Whether the agent edited one or only ran the build cannot be told, so the reader is told instead."""
+
+        def times() -> dict[str, float]:
+            files = (path for path in self.tree.byproducts if (self.tree.path / path).is_file())
+            return {path: (self.tree.path / path).stat().st_mtime for path in files}
+
+        before = times()
         try:
             yield
         finally:
-            if before and before != self.git.maybe("rev-parse", "HEAD", "--symbolic-full-name", "HEAD"):
+            self._mend_own_folder()
+            if changed := [path for path, time in times().items() if time != before.get(path)]:
+                unignored = paths_in(
+                    self.tree.git.run("ls-files", "-z", "-o", "--exclude-standard", "--", *changed[:500])
+                )
+                self._notes.left_out = sorted({*self._notes.left_out, *map(printable, unignored)})
+
+    @contextlib.contextmanager
+    def _head_left_alone(self) -> Iterator[None]:
+        """If the agent commits or switches branch, HEAD goes back. If the user does, the run stops."""
+        where = ("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+        before = self.git.maybe(*where)
+        try:
+            yield
+        finally:
+            if before and before != self.git.maybe(*where):
                 commit, branch = before.split("\n")
+                moves = (self.git.maybe("reflog", "-n", "200", "--format=%H %gs") or "").split("\n")
+                last_by_user = next((move for move in moves if AGENTS_MOVE not in move), "")
+                if AGENTS_MOVE not in moves[0] or not last_by_user.startswith(commit):
+                    raise Stopped("branch_moved", "HEAD moved while the agent worked. Check the working tree.")
                 if branch == "HEAD":
                     self.git.run("update-ref", "--no-deref", "HEAD", commit)
                 else:

@@ -45,7 +45,7 @@ class Tree:
         """The tracked paths that differ from the index, and the new ones. Submodules are left out."""
         excludes = [f"--exclude={pattern}" for pattern in self._untracked_caches]
         listed = paths_in(self.git.run("ls-files", "-z", "-t", "-s", "-m", "-o", "--exclude-standard", *excludes))
-        new = [entry[2:] for entry in listed if entry[0] == "?" and entry[2:] not in self.byproducts]
+        new = [entry[2:] for entry in listed if entry[0] == "?" and not self._is_byproduct(entry[2:])]
         edited = [entry.split("\t", 1)[1] for entry in listed if entry[0] == "C" and entry[2:8] != GITLINK]
         return edited, new
 
@@ -71,6 +71,9 @@ class Tree:
 
     def restore(self, paths: Sequence[str]) -> None:
         self.git.run("checkout-index", "-z", "--force", "--index", "--stdin", stdin=path_list(paths))
+
+    def _is_byproduct(self, path: str) -> bool:
+        return path in self.byproducts or any(f"{folder}/" in self.byproducts for folder in PurePosixPath(path).parents)
 
     def _is_file(self, path: str) -> bool:
         if any((self.path / parent).is_symlink() for parent in PurePosixPath(path).parents[:-1]):

@@ -127,7 +127,7 @@ def test_a_change_too_large_for_the_prompt_goes_source_first(project, models):
 def test_a_key_that_the_build_prints_reaches_no_file_and_no_model(project, models):
     models.script(implementer=[*greet("hello world"), done()], reviewer=[PASS])
 
-    ran = project.run(VERIFY_CMD="env | grep _API_KEY; false")
+    ran = project.run(VERIFY_CMD="env | grep made-up; false", NPM_TOKEN="npm-made-up-key")
 
     everything = ran.out + "".join(seen.text for seen in models.seen)
     everything += "".join(path.read_text() for path in (project.path / ".ccx-loop").rglob("*") if path.is_file())

@@ -237,6 +237,39 @@ def test_a_session_that_cannot_be_decrypted_is_rebuilt_from_the_record(site, mod
 
 
 @slow
+def test_a_queued_decision_does_not_cover_findings_that_nobody_had_seen(disputed, models):
+    models.script(implementer=greet("HELLO"), reviewer=[issues(defect("too loud"))])
+    disputed.hub.comment(disputed.pull, "/ccx also shout")
+    disputed.hub.comment(disputed.issue, "/ccx status")
+
+    disputed.say("/ccx dismiss", APPROVAL="true")
+
+    assert (disputed.pull.draft, disputed.status) == (True, "pending")
+    assert "written before the latest result" in disputed.reply
+    assert "Waiting for your approval" in disputed.posts("reply", disputed.issue)[0], "answered where it was asked"
+
+
+@slow
+def test_a_message_that_was_turned_down_is_not_run_later_as_well(site, models):
+    site.say("/ccx add a line", MAX_ROUNDS="three")
+    models.script(implementer=[done()])
+
+    site.say("/ccx add a line")
+
+    assert len(models.seen) == 1
+
+
+@slow
+def test_a_question_leaves_a_pull_request_that_a_person_marked_ready(disputed, models):
+    disputed.pull.draft = False
+    models.script(implementer=[done("Because.")])
+
+    disputed.say("/ccx why?")
+
+    assert not disputed.pull.draft
+
+
+@slow
 def test_new_forgets_the_session_and_review_only_reviews(passed, models):
     passed.hub.commit({"greeting.txt": "hello wrld\n"}, branch="ccx/issue-1")
     models.script(reviewer=[issues(defect("a typo"))])

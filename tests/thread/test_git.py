@@ -39,6 +39,25 @@ def test_the_diff_holds_only_the_change_however_far_base_has_moved(site, models,
 
 
 @slow
+def test_shallow_history_does_not_pass_an_older_ancestor_for_the_fork_point(site, models):
+    hub = site.hub
+    side = hub.commit({"side.txt": "old"}, branch="side")
+    fork = hub.commit({"upstream.txt": "before the fork"})
+    hub.commit({"feature.txt": "theirs"}, branch="feature")
+    for n in range(60):
+        tip = hub.commit({f"later-{n}.txt": "later"})
+    who = ("-c", "user.name=maintainer", "-c", "user.email=maintainer@example.com")
+    hub.git(
+        "update-ref",
+        "refs/heads/main",
+        hub.git(*who, "commit-tree", "-p", tip, "-p", side, "-m", "Merge", "main^{tree}"),
+    )
+    one_round(models)
+
+    assert site.label(hub.open_pull("feature", "A feature", "")).result["base"] == fork
+
+
+@slow
 def test_a_default_branch_called_trunk_on_a_server_without_a_prefix(tmp_path):
     with StandIn(tmp_path / "hub", default_branch="trunk", api_prefix="") as hub, ScriptedModels() as models:
         site = Site(tmp_path, hub, models)
@@ -150,4 +169,4 @@ def test_a_commit_pushed_during_the_last_review_keeps_the_pull_request_a_draft(s
     site.label()
 
     assert site.pull.draft
-    assert "were not checked. Comment `/ccx review`" in site.summary
+    assert "that were not checked" in site.summary

@@ -199,6 +199,17 @@ def test_a_request_file_that_cannot_be_read_is_a_preflight_error(site, models, b
 
 
 @pytest.mark.slow
+def test_an_issue_about_a_page_called_request_md_keeps_its_own_words(site, models):
+    site.hub.commit({"docs/request.md": "The heder of a request."})
+    site.issue.body = "In docs/request.md, heder should be header."
+    models.script(implementer=[done()])
+
+    site.label()
+
+    assert all(words in models.seen[0].prompt for words in ("heder should be header", "The heder of a request."))
+
+
+@pytest.mark.slow
 def test_without_a_build_the_pull_request_stays_a_draft(site, models):
     models.script(implementer=[Write("notes.txt", "hi"), done()], reviewer=[PASS])
 

@@ -139,3 +139,28 @@ def test_a_secret_in_the_change_is_never_pushed(site, models):
     assert (job.outcome, site.hub.git("branch", "--list", "ccx/*")) == ("error", "")
     assert "holds the value of one of the job's secrets" in site.summary
     assert "+[secret]" in job.file("change.patch")
+
+
+@slow
+def test_a_push_outage_that_outlasts_the_retries_loses_no_turn(site, models):
+    one_round(models)
+    turns = itertools.count()
+    site.hub.fault = lambda c: Failure() if c.kind == "push" and len(c.body) == 2 and next(turns) < 6 else None
+
+    assert site.label().outcome == "error"
+
+    assert site.file("greeting.txt") == "hello world"
+    assert site.say("/ccx continue").outcome == "passed"
+
+
+@slow
+def test_people_may_delete_the_status_comment_and_open_the_pull_request_first(site, models):
+    def meddle(call):
+        if (call.method, call.path[-6:]) == ("POST", "/pulls"):
+            site.issue.comments.clear()
+            site.hub.open_pull("ccx/issue-1", "Mine", "")
+
+    site.hub.fault = meddle
+    one_round(models)
+
+    assert (site.label().outcome, site.pull.title, len(site.pull.reviews)) == ("passed", "Mine", 1)

@@ -60,6 +60,10 @@ def test_real_payloads_that_are_not_for_the_bot(examples, name):
         ("a\n\n[//]: # (hidden)", "a"),
         ('[a](https://example.com "hidden")', "[a](https://example.com)"),
         ("![hidden](x.png) <img alt=hidden src=x>", "[image not shown] [image not shown]"),
+        ('<a name="hidden"></a><span title="`">b<!-- hidden -->`</span>', "<a></a><span>b`</span>"),
+        ("```py hidden\ncode\n```", "```py\ncode\n```"),
+        ("<div>\n<!-- a\n\nhidden\n\n-->\nb", "<div>\n\nb"),
+        ("[a](b (hidden)) ![a [b] hidden](c)", "[a](b) [image not shown]"),
         ("a\u200b\u202e\U000e0068\u200db", "ab"),
         ("a <!\u200b-- shown --> b", "a  b"),
     ],
@@ -69,7 +73,14 @@ def test_hidden_text_is_dropped(written, seen):
 
 
 @pytest.mark.parametrize(
-    "written", ["Use `<!-- this -->` here", "```html\n<!-- this -->\n```", "می\u200cخواهم 👩\u200d💻 ❤️", "a < b, c > d"]
+    "written",
+    [
+        "Use `<!-- this -->` here",
+        "```html\n<!-- this -->\n```",
+        "می\u200cخواهم 👩\u200d💻 ❤️",
+        "a < b, c > d",
+        "`<?php` and `<!--` fail, see [the log](x). Keep it.",
+    ],
 )
 def test_what_a_reader_sees_is_kept(written):
     assert visible(written) == written

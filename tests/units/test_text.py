@@ -9,7 +9,20 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from ccx_loop.chat.commands import parse
-from ccx_loop.record import Build, Checks, Decision, Ending, Evidence, Finding, Notes, Record, Request, Round, Run
+from ccx_loop.record import (
+    Build,
+    Checks,
+    Decision,
+    Ending,
+    Evidence,
+    FileChange,
+    Finding,
+    Notes,
+    Record,
+    Request,
+    Round,
+    Run,
+)
 from ccx_loop.report import Place, key_of, marked, render, text
 
 PIECES = [
@@ -125,6 +138,7 @@ def record_full_of(words, many, **changes):
         answer=words,
         summary=words,
         builds=[build],
+        files=[FileChange(path=words, status="added")],
         findings=findings,
         rounds=[
             Round(number=1, commit="b" * 40, reviewer="codex", implementer="claude", build=build, verdict="ISSUES")
