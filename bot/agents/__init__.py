@@ -59,8 +59,8 @@ class SessionLost(Exception):
 def refused(runtime: Runtime, credential: Credential | None) -> Fault:
     provider = "Anthropic" if runtime == "claude" else "OpenAI"
     if credential:
-        return Fault(f"{provider} refused {credential.name}. Renew that secret, then continue.")
-    return Fault(f"{provider} refused your login. Run `{LOGINS[runtime]}`, then continue.")
+        return Fault(f"{provider} refused {credential.name}. Renew that secret.")
+    return Fault(f"{provider} refused your login. Run `{LOGINS[runtime]}`.")
 
 
 def last_words(ended: Exit) -> str:

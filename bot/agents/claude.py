@@ -147,7 +147,7 @@ class ClaudeTurn:
         if self._error in ("rate_limit", "billing_error") or re.search(r"hit your .*limit|usage limit", said, re.I):
             when = self._resets_at and time.strftime(" It resets at %Y-%m-%d %H:%M UTC.", time.gmtime(self._resets_at))
             return Stopped("usage_limit", f"Claude reached a usage limit: {said.rstrip('.')}.{when or ''}")
-        return Fault(f"Claude Code failed: {said.rstrip('.')}. Its log is in the run folder; continue to try again.")
+        return Fault(f"Claude Code failed: {said.rstrip('.')}. Read its log in the run folder.")
 
 
 def _describe(tool: str, arguments: Json) -> str:

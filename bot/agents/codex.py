@@ -148,7 +148,7 @@ class CodexTurn:
             raise refused("codex", self._seat.credential)
         if re.search(r"usage limit|quota exceeded|rate limit|429 Too Many", said, re.IGNORECASE):
             raise Stopped("usage_limit", f"Codex reached a usage limit: {said}.")
-        raise Fault(f"Codex failed: {said}. Its log is in the run folder; continue to try again.")
+        raise Fault(f"Codex failed: {said}. Read its log in the run folder.")
 
 
 def _flags(config: Json) -> list[str]:

@@ -186,7 +186,7 @@ class Client:
         except GithubException as error:
             raise _classified(what, error) from None
         except (OSError, ValueError) as error:  # no answer, or one that was cut off
-            raise Hiccup(f"GitHub did not answer {what} ({type(error).__name__}). Continue when it is back.") from None
+            raise Hiccup(f"GitHub did not answer {what} ({type(error).__name__}). Wait until it is back.") from None
 
     def _pace(self) -> None:
         if len(self._writes) == WRITES_PER_MINUTE and not self._halt.signal:
@@ -205,9 +205,9 @@ def _classified(what: str, error: GithubException) -> Fault:
         elif headers.get("x-ratelimit-remaining") == "0":
             wait = max(1.0, float(headers.get("x-ratelimit-reset", 0)) - time.time() + 1)
         until = time.strftime("%H:%M UTC", time.gmtime(time.time() + wait))
-        return Hiccup(f"GitHub's rate limit refused {what}. Continue after {until}.", wait)
+        return Hiccup(f"GitHub's rate limit refused {what}. Wait until {until}.", wait)
     if error.status >= 500:
-        return Hiccup(f"GitHub answered {what} with {error.status}. Continue when it is back.")
+        return Hiccup(f"GitHub answered {what} with {error.status}. Wait until it is back.")
     if error.status == 401:
         return Refused(TOKEN_REFUSED, 401)
     return Refused(f"GitHub refused {what} ({error.status} {said}). Check the workflow's `permissions`.", error.status)

@@ -18,6 +18,7 @@ from .store import RefStore
 from .thread import Thread
 
 RUNNING = "status running"
+JOBS_OWN_USER = "github-actions[bot]"
 
 
 class ThreadPublisher:
@@ -101,7 +102,8 @@ class ThreadPublisher:
             if trigger in self._status:
                 self._edit_status(trigger, body)
             elif not final or "summary" not in self.place.links or self.asked_on != self._thread.latest:
-                self._status[trigger] = self._thread.client.comment(self.asked_on, body), body
+                comment = self._thread.client.comment(self.asked_on, body)
+                self._status[trigger], self.place.ci_waits = (comment, body), comment.user.login == JOBS_OWN_USER
         finally:
             if locked:
                 self._status_lock.release()

@@ -55,11 +55,9 @@ class PullRequest:
     def show_result(self, record: Record) -> None:
         thread, place = self._thread, self._place
         place.refused = []
-        if thread.pull:
-            thread.pull = self._client.pull(thread.pull.number)
-            if thread.own:
-                place.ci_waits = thread.pull.user.login == "github-actions[bot]"
-                self._update_description(record)
+        if thread.pull and thread.own:
+            thread.pull = self._client.pull(thread.pull.number)  # people may have edited it, or its draft state
+            self._update_description(record)
         delivered = record.head == self._branch.pushed
         if delivered and not record.only_answered:
             self._set_status(record, final=True)

@@ -127,7 +127,7 @@ def _classified(failure: GitFailed) -> Exception:
             f"GitHub refused git's request ({reason}). Check the token's `contents: write` permission and the "
             "repository's rules for `ccx/` branches."
         )
-    return Hiccup(f"{str(failure).rstrip('.')}. Continue when GitHub is back.")
+    return Hiccup(f"{str(failure).rstrip('.')}. Wait until GitHub is back.")
 
 
 def _copy_new(source: str, target: str) -> None:

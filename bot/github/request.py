@@ -20,7 +20,7 @@ from .visible import IMAGE, plain, visible
 
 _LINK = re.compile(r"(https?://[^\s()<>\"']+/request\.md)(?![\w/]|\.\w)", re.IGNORECASE)
 _PATH = re.compile(r"(?<![\w./@:-])(?:\./|/)?((?:[\w.@-]+/)*request\.md)(?![\w/]|\.\w)", re.IGNORECASE)
-_REMEDY = "Paste the request into the issue, or commit the file and name its path; then add the label again."
+_REMEDY = "Paste the request into the issue, or commit the file and name its path."
 
 
 class RequestFinder:

@@ -173,7 +173,7 @@ class Steps:
                 return answer
         raise Fault(
             f"{runtime.title()}, the {role}, gave no usable answer in two tries: {problem}. "
-            "Both are in the run folder; continue to ask again."
+            "Both answers are in the run folder."
         )
 
     def _prompt(self, name: str, record: Record, **values: Any) -> str:

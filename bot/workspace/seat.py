@@ -46,7 +46,7 @@ class Seat:
         script = '{ [ -d "${1%/*}" ] || mkdir -p "${1%/*}"; } && exec cat > "$1"'
         code, _ = self._exchange(["sh", "-c", script, "sh", str(path)], content)
         if code:
-            raise Fault(f"Could not write {path} for the agent. Check that the disk has room, then continue.")
+            raise Fault(f"Could not write {path} for the agent. Check that the disk has room.")
         return path
 
     def _exchange(self, argv: Sequence[str], content: bytes | IO[bytes] = b"") -> tuple[int, bytes]:

@@ -61,7 +61,7 @@ def test_a_rate_limit_that_lasts_too_long_names_its_end(site):
     job = site.label()
 
     assert job.code == 1
-    assert "Continue after 00:00 UTC" in job.log
+    assert "Wait until 00:00 UTC" in job.log
 
 
 def test_a_token_that_expires_mid_run_leaves_the_patch_and_the_job_summary(site, models):
