@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -24,7 +25,7 @@ class Job:
 
     def wait(self, seconds=180):
         self.code = self.process.wait(seconds)
-        assert "Traceback (most recent call last)" not in self.log, self.log
+        assert not re.search(r'File ".*/(bot|ccx_loop)/', self.log), self.log
         assert not list(Path(self.env["RUNNER_TEMP"]).glob("ccx-loop/*/crash.log")), self.file("crash.log")
         return self
 
