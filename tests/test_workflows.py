@@ -88,3 +88,7 @@ def test_zizmor_passes(workflows, tmp_path):
     zizmor = [Path(sys.executable).with_name("zizmor"), "--offline", "--strict-collection", "--config", settings]
 
     assert complaints(*zizmor, ROOT / "action.yml", *workflows) is None
+
+
+def test_the_readme_has_the_basic_workflow_to_paste():
+    assert f"```yaml\n{(ROOT / 'workflows/basic.yml').read_text()}```" in (ROOT / "README.md").read_text()
