@@ -48,15 +48,17 @@ def tidy_up(job: Job, trigger: Trigger) -> int:
         state = store.read()
         if state.lease and state.lease.job == job.actions.job:
             if state.record and state.record.run.trigger not in state.handled:
-                killed = Ending(outcome="stopped", cause="cancelled", message="The job was killed.")
-                state.record.run.ending = state.record.run.ending or killed
                 state.handled.append(state.record.run.trigger)
-                _end_commit_status(job, state.record)
+                if not any(
+                    f" {state.record.run.trigger} " in key for key in thread.posted if key.startswith("summary")
+                ):
+                    _end_run(job, state.record)
             store.release()
     return 0
 
 
-def _end_commit_status(job: Job, record: Record) -> None:
+def _end_run(job: Job, record: Record) -> None:
+    record.run.ending = record.run.ending or Ending(outcome="stopped", cause="cancelled", message="The job was killed.")
     if record.head != record.run.start and not record.ready:
         description = render("commit_status", job.place, record=record, final=True)
         with contextlib.suppress(Fault):
