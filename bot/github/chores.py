@@ -43,9 +43,10 @@ def tidy_up(job: Job, trigger: Trigger) -> int:
         git = Git(Path(scratch), job.origin.git_env, job.origin.git_config)
         git.run("init", "--quiet", "--bare")
         thread, store = job.locate(trigger, job.pull_of(trigger), git)
+        state = store.read()
+        thread.pull = thread.pull or (job.client.pull_from(state.branch) if state.branch else None)
         thread.load()
         close_stale_statuses(thread, job.actions.repository_url, job.actions.job)
-        state = store.read()
         if state.lease and state.lease.job == job.actions.job:
             if state.record and state.record.run.trigger not in state.handled:
                 state.handled.append(state.record.run.trigger)
