@@ -1,5 +1,6 @@
 """One conversation with both agents: the same code behind a GitHub thread and a terminal."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ..errors import Fault
@@ -29,8 +30,21 @@ class Conversation:
         )
         if action.do not in ("advise", "reply"):
             self._state.assistant_asked = False
-        result: Record | None = getattr(self, f"_{action.do}")(message.id, action)
-        return result
+        handlers: dict[str, Callable[[str, Action], Record | None]] = {
+            "start": self._start,
+            "work": self._work,
+            "guide": self._guide,
+            "advise": self._advise,
+            "fix": self._fix,
+            "dismiss": self._dismiss,
+            "resume": self._resume,
+            "review": self._review,
+            "switch": self._switch,
+            "listen": self._listen,
+            "forget": self._forget,
+            "reply": self._reply,
+        }
+        return handlers[action.do](message.id, action)
 
     def say(self, trigger: str, name: str, **values: Any) -> None:
         state, publisher = self._state, self._runs.publisher

@@ -30,6 +30,7 @@ class Steps:
         self._git = workspace.git
 
     def take(self, record: Record) -> None:
+        """Each step is the method of its name."""
         self._workspace.begin(record.run.notes, record.baseline.reached_hosts if record.baseline else [])
         getattr(self, record.step)(record)
 
