@@ -56,8 +56,8 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
         group = sub[chosen].add_argument_group("settings", "Each is also a variable in upper case, like MAX_ROUNDS.")
         for name, field in Settings.model_fields.items():
             if name not in SECRET_FIELDS:
-                switch = {"nargs": "?", "const": "true"} if field.annotation is bool else {}
-                group.add_argument(f"--{name.replace('_', '-')}", metavar="VALUE", help=field.description, **switch)  # type: ignore[arg-type]
+                switch: dict[str, Any] = {"nargs": "?", "const": "true"} if field.annotation is bool else {}
+                group.add_argument(f"--{name.replace('_', '-')}", metavar="VALUE", help=field.description, **switch)
     return parser
 
 
@@ -74,26 +74,26 @@ def _dispatch(arguments: argparse.Namespace) -> int:
         return demo(arguments.html)
 
     halt = Halt().on_signals()
-    from .settings import Settings, load
+    from .settings import Settings
 
     flags = {name: value for name, value in vars(arguments).items() if name in Settings.model_fields and value}
-    if arguments.command == "action":
-        from .github.action import run_action
+    return _action(arguments, flags, halt) if arguments.command == "action" else _local(arguments, flags, halt)
 
-        return run_action(flags, halt, _isolated, settle=arguments.settle)
 
+def _action(arguments: argparse.Namespace, flags: dict[str, str], halt: Halt) -> int:
+    from .github.action import run_action
+    from .workspace.isolated import Isolated
+
+    return run_action(flags, halt, Isolated, settle=arguments.settle)
+
+
+def _local(arguments: argparse.Namespace, flags: dict[str, str], halt: Halt) -> int:
     from .chat.local import Local, find_request
+    from .settings import load
 
     starting = arguments.command == "run" and not arguments.resume
     request = (arguments.request or find_request() or Path("REQUEST.md")) if starting else None
     with contextlib.ExitStack() as stack:
         local = Local(load(flags), halt, stack, request)
-        return {"run": local.run if starting else local.resume, "chat": local.chat, "check": local.check}[
-            arguments.command
-        ]()
-
-
-def _isolated(*parts: Any) -> Any:
-    from .workspace.isolated import Isolated
-
-    return Isolated(*parts)
+        commands = {"run": local.run if starting else local.resume, "chat": local.chat, "check": local.check}
+        return commands[arguments.command]()

@@ -20,7 +20,13 @@ def assert_demo_works(project, **how):
 
     assert ran.code == 0, ran.err
     for shown in (ran.out, page.read_text()):
-        for words in ("scripted stand-ins", "crashes the request", "Fixed", "Rejected.", "Passed: ready for your review"):
+        for words in (
+            "scripted stand-ins",
+            "crashes the request",
+            "Fixed",
+            "Rejected.",
+            "Passed: ready for your review",
+        ):
             assert words in shown
 
 

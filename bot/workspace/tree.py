@@ -13,6 +13,8 @@ from .git import GITLINK, Git, path_list, paths_in
 CACHES = (
     "__pycache__",
     "*.pyc",
+    "*.class",
+    "*.o",
     "*.egg-info",
     ".pytest_cache",
     ".mypy_cache",
@@ -45,6 +47,9 @@ class Tree:
         """The tracked paths that differ from the index, and the new ones. Submodules are left out."""
         excludes = [f"--exclude={pattern}" for pattern in self._untracked_caches]
         listed = paths_in(self.git.run("ls-files", "-z", "-t", "-s", "-m", "-o", "--exclude-standard", *excludes))
+        # Cargo's `target`, among others, says of itself that it is a cache.
+        tags = (entry[2:] for entry in listed if entry[0] == "?" and entry.endswith("/CACHEDIR.TAG"))
+        self.byproducts.update(tag.removesuffix("CACHEDIR.TAG") for tag in tags)
         new = [entry[2:] for entry in listed if entry[0] == "?" and not self._is_byproduct(entry[2:])]
         edited = [entry.split("\t", 1)[1] for entry in listed if entry[0] == "C" and entry[2:8] != GITLINK]
         return edited, new

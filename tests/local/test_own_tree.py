@@ -53,6 +53,7 @@ def test_whatever_the_agent_does_to_git_the_files_are_the_change(project, models
         implementer=[
             Run(f"git switch -qc fix/x && echo committed > greeting.txt && {commit} && echo loose > loose.txt"),
             Run("git init -q crate && echo nested > crate/lib.rs"),
+            Run("mkdir -p crate/target/debug && touch crate/target/CACHEDIR.TAG crate/target/debug/binary"),
             done(),
         ],
         reviewer=[PASS],

@@ -61,7 +61,9 @@ class Repository:
             else:
                 raw = content.encode() if isinstance(content, str) else content
                 script += f"M {755 if raw.startswith(b'#!') else 644} inline {quoted}\n".encode() + _data(raw)
-        return run_git(self.path, "fast-import", "--quiet", "--date-format=now", stdin=bytes(script) + b"\nget-mark :1\n")
+        return run_git(
+            self.path, "fast-import", "--quiet", "--date-format=now", stdin=bytes(script) + b"\nget-mark :1\n"
+        )
 
     def is_ahead(self, head: str, base: str) -> bool:
         return bool(self.git("rev-list", "-1", f"{base}..{head}"))
