@@ -171,6 +171,7 @@ def test_a_test_inside_source_is_not_checked_never_passed(site, attempt):
     assert "tests inside a source file cannot be swapped" in site.summary
 
 
+@slow
 def test_only_a_reproducer_that_fails_and_then_passes_proves_a_fix(site, models, attempt):
     repros = {
         "F1": "grep -q double calc.py || { echo NO-DOUBLE-$((6 * 7)); exit 3; }",

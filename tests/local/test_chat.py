@@ -50,6 +50,7 @@ class Terminal:
         os.close(self._keys)
 
 
+@pytest.mark.slow
 def test_chat_picks_up_the_last_run_and_every_line_is_a_message(project, models):
     one_round(models)
     project.run()

@@ -15,6 +15,7 @@ def failing(project, models):
     return project
 
 
+@slow
 def test_continue_keeps_the_build_that_the_run_began_with(failing, models):
     models.script(implementer=[done()])
 
@@ -55,6 +56,7 @@ def test_the_users_own_edits_are_never_called_passed_unchecked(project, models):
     assert project.run("run", "--continue").code == 5
 
 
+@slow
 def test_the_users_own_commit_stops_the_run_and_stays(project, models):
     def commit_meanwhile(_):
         project.commit({"mine.txt": "my work\n"})

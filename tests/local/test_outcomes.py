@@ -176,6 +176,7 @@ def test_a_rejected_finding_that_is_upheld_calls_a_human(project, models):
     assert "`/ccx dismiss F2`" in ran.out
 
 
+@pytest.mark.slow
 def test_a_reviewer_that_never_stops_meets_the_cap_and_the_last_fix_is_built(project, models):
     again = defect("It should  SHOUT")
     models.script(

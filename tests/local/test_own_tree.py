@@ -97,6 +97,7 @@ def test_the_repository_gives_guidance_but_no_settings_hooks_or_skills(project, 
         assert "PRIVATE-FILE" not in seen.text
 
 
+@pytest.mark.slow
 def test_a_change_too_large_for_the_prompt_goes_source_first(project, models):
     allow_everything(project)
 

@@ -119,6 +119,7 @@ def test_the_repositorys_agent_settings_never_load_and_its_guidance_comes_from_b
     assert not [request.role for request in models.seen if "SKILL TEXT" in request.text]
 
 
+@pytest.mark.slow
 def test_a_host_that_the_baseline_did_not_reach_is_refused_and_named(site, models, outside):
     models.script(implementer=[Run("curl -s registry.test other.test"), *greet("hello world")], reviewer=[PASS])
 
@@ -152,6 +153,7 @@ def test_a_refused_key_is_named_within_seconds(site, models, implementer, secret
     assert secret in site.summary
 
 
+@pytest.mark.slow
 def test_a_new_lfs_file_is_uploaded_and_an_edit_in_a_submodule_is_reported(site, models):
     library = Repository(site.hub.folder / "example/library.git", "main")
     pinned = library.commit({"lib.txt": "lib\n"}, "main", None, "Start")

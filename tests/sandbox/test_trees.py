@@ -141,7 +141,7 @@ def test_a_submodule_elsewhere_gets_no_token_and_a_missing_git_lfs_is_named(
     (tmp_path / "git-lfs").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     box = open_box()
-    with pytest.raises(Fault, match="git-lfs: not found"):
+    with pytest.raises(Fault, match="git-lfs is missing"):
         box.workspace.verify(box.head)
 
 

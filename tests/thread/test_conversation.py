@@ -52,6 +52,7 @@ def test_a_message_reaches_the_same_session_word_for_word_and_its_change_goes_th
     assert (passed.hub.statuses, passed.posts("summary"), passed.pull.draft) == (statuses, summaries, False)
 
 
+@slow
 def test_codex_takes_over_and_stays_and_no_model_setting_crosses(passed, models):
     passed.env |= {"CLAUDE_MODEL": "haiku", "CLAUDE_EFFORT": "low"}
     models.script(implementer=[*greet("hey world"), done("Still me.")], reviewer=[PASS])
@@ -125,6 +126,7 @@ def test_dismissing_a_dispute_costs_no_model_call_and_no_build(disputed, models)
     assert disputed.pull.review_comments[0].resolved
 
 
+@slow
 def test_siding_with_the_reviewer_in_the_findings_own_thread(disputed, models):
     models.script(implementer=greet("hello, world", F1="FIXED"), reviewer=[PASS])
 

@@ -132,6 +132,7 @@ def test_the_pushed_tree_is_the_tested_tree_for_every_kind_of_file_and_no_hook_r
     subprocess.run(["git", "apply", "--index", f"{job.outputs['run_dir']}/change.patch"], cwd=checkout, check=True)
 
 
+@slow
 def test_a_conflicting_commit_on_base_is_reported_and_not_reverted(site, models):
     upstream = {"greeting.txt": "good day\n", "upstream.txt": "new"}
     models.script(implementer=[pushing(site, "main", upstream, Write("greeting.txt", "hi\n")), done()], reviewer=[PASS])
@@ -142,6 +143,7 @@ def test_a_conflicting_commit_on_base_is_reported_and_not_reverted(site, models)
     assert "Conflicts with `main`" in site.summary
 
 
+@slow
 def test_when_a_person_pushes_meanwhile_the_work_goes_to_a_side_branch(site, models):
     review = pushing(site, "ccx/issue-1", {"theirs.txt": "by hand"}, issues(defect()))
     models.script(implementer=[*greet("hello world"), *greet("hello, world", F1="FIXED")], reviewer=[review])

@@ -15,6 +15,7 @@ def pull_attempts(site):
     return [call.status for call in site.hub.calls if (call.method, call.path[-6:]) == ("POST", "/pulls")]
 
 
+@slow
 def test_where_no_pull_request_may_be_opened_the_run_reports_on_the_issue(site, models):
     site.hub.may_open_pulls = False
     two_rounds(models)
@@ -28,6 +29,7 @@ def test_where_no_pull_request_may_be_opened_the_run_reports_on_the_issue(site, 
     assert "Actions to create and approve pull requests" in site.summary
 
 
+@slow
 def test_a_push_that_touches_a_workflow_is_refused_by_name_and_the_patch_is_kept(site, models):
     models.script(implementer=[Write(".github/workflows/ci.yml", "on: push\n"), *greet("hello world")])
 

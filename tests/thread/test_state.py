@@ -36,6 +36,7 @@ def test_state_of_a_newer_version_is_refused_untouched(site, models):
     assert "newer format version 2" in site.reply
 
 
+@slow
 def test_the_stored_session_is_unreadable_without_the_key(site, models):
     models.script(implementer=[done()])
 
