@@ -78,7 +78,8 @@ class ClaudeTurn:
 
     def _tools(self) -> list[str]:
         if self._task.role == "summariser":
-            return ["--system-prompt", READER, "--tools", ""]
+            keyed = self._seat.credential and self._seat.credential.name == "ANTHROPIC_API_KEY"
+            return ["--system-prompt", READER, "--tools", "", *(["--bare"] if keyed else [])]  # it refuses any login
         if self._task.role != "implementer":
             reading = ["--restricted", "--tools", "Read,Grep,Glob", "--add-dir", str(self._seat.scratch)]
             return ["--system-prompt", READER, *reading, "--permission-mode", "dontAsk"]

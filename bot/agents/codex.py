@@ -72,6 +72,8 @@ class CodexTurn:
         if task.schema:
             schema = seat.write(seat.scratch / "schema.json", json.dumps(_strict(task.schema)).encode())
             argv += ["--output-schema", str(schema)]
+        if not task.session and (seat.metered or self._settings.codex_model):
+            argv += ["--ephemeral"]  # otherwise only the session file says which model served
         if self._resumed:
             argv += ["resume", self._resumed]
         return [*argv, "-"], {KEY_VARIABLE: seat.credential.value} if seat.credential else {}

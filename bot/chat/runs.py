@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from ..agents.crew import Crew
 from ..errors import Fault, Stopped
-from ..loop import first_step, run_loop
+from ..loop import first_step, run_loop, warm_up
 from ..loop.steps import Steps, needs_baseline
 from ..record import Ending, Record, Request, Run, RunKind, Step
 from ..report import full_report, result_json
@@ -81,6 +81,7 @@ class Runs:
         return record
 
     def drive(self, record: Record, first: Step) -> Record:
+        warm_up.during_preflight()
         self.crew.check((record.implementer, record.reviewer))
         record.step = first = first_step(record, first)
         if first != "done" and needs_baseline(record):

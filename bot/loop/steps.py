@@ -13,12 +13,11 @@ from ..settings import Settings
 from ..workspace import Workspace
 from ..workspace.folder import RunFolder
 from ..workspace.seat import Seat
-from . import evidence, findings
+from . import evidence, findings, warm_up
 from .answers import Advice, Answer, Review, Unreadable, Work
 from .conventions import sort_changes
 from .diff import diff_for_prompt
 from .prompting import guidance_in, prompt
-from .warm_up import warm_up
 
 REVIEW_DIFF_BYTES, SUMMARY_DIFF_BYTES = 300_000, 30_000
 A = TypeVar("A", bound=Answer)
@@ -136,7 +135,7 @@ class Steps:
         if not record.session or record.session.runtime != record.implementer:
             record.session = Session(runtime=record.implementer)
         earlier_calls = len(record.run.calls)
-        warm_up()
+        warm_up.during_first_turn()
         try:
             try:
                 work = self._answer(record, "implementer", record.implementer, Work, ask)

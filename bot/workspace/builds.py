@@ -54,18 +54,8 @@ def strict_shell(script: str) -> list[str]:
 
     `-e` alone lets `a && b` fail unnoticed unless it is the last line, so each complete command is checked as well.
     """
-    return [
-        shutil.which("bash") or "bash",
-        "--noprofile",
-        "--norc",
-        "-e",
-        "-o",
-        "pipefail",
-        "-c",
-        _BY_LINE,
-        "bash",
-        script,
-    ]
+    by_line = [_BY_LINE, "bash"] if "\n" in script else []
+    return [shutil.which("bash") or "bash", "--noprofile", "--norc", "-e", "-o", "pipefail", "-c", *by_line, script]
 
 
 # Gathers lines until they parse, so that loops, here-documents and continued lines stay whole.
@@ -74,7 +64,7 @@ __lines=(); __command=
 while IFS= read -r __line; do __lines+=("$__line"); done <<<"$1"; shift
 for __line in "${__lines[@]}"; do
   __command+="$__line"$'\n'
-  if ((${#__lines[@]} == 1)) || { [[ $__line != *\\ ]] && [[ -z $("$BASH" -n 2>&1 <<<"$__command") ]]; }; then
+  if [[ $__line != *\\ ]] && [[ -z $("$BASH" -n 2>&1 <<<"$__command") ]]; then
     eval "$__command"; __command=
   fi
 done

@@ -162,6 +162,8 @@ class Git:
         return Blob(mode, self.text("hash-object", "-w", "--stdin", stdin=content))
 
     def changes(self, old: str, new: str) -> list[Change]:
+        if old == new:
+            return []
         fields = iter(paths_in(self._recall("diff-tree", "-r", "-z", "-M", "--raw", "--numstat", old, new)))
         described, counts = [], []
         for entry in fields:

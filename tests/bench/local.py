@@ -15,7 +15,7 @@ from support.script import two_rounds
 
 from . import seconds
 
-RUNS = 11
+RUNS = 21
 CODEX_CONFIG = """model_provider = "scripted"
 [model_providers.scripted]
 name = "scripted"
