@@ -14,6 +14,43 @@ def allow_everything(project):
     settings.write_text(json.dumps({"permissions": {"allow": ["Bash"]}}))
 
 
+def test_it_needs_nothing_but_the_users_own_logins(project, models):
+    login = {"accessToken": "sk-ant-oat01-made-up", "expiresAt": 4e12, "scopes": ["user:inference"]}
+    project.write(
+        {
+            "../home/.claude/.credentials.json": json.dumps({"claudeAiOauth": login}),
+            "../home/.codex/auth.json": json.dumps({"OPENAI_API_KEY": "sk-made-up-login"}),
+        }
+    )
+    one_round(models)
+
+    ran = project.run(ANTHROPIC_API_KEY=None, OPENAI_API_KEY=None, SUMMARY_MODEL=None)
+
+    assert ran.code == 0
+    assert "Claude is paid for by your Claude Code login" in ran.out
+    assert "Codex is paid for by your Codex login" in ran.out
+    assert {(seen.role, seen.headers["Authorization"]) for seen in models.seen} == {
+        ("implementer", "Bearer sk-ant-oat01-made-up"),
+        ("reviewer", "Bearer sk-made-up-login"),
+        ("summariser", "Bearer sk-ant-oat01-made-up"),
+    }
+
+
+@pytest.mark.slow
+def test_an_edit_inside_a_submodule_is_reported_and_its_pointer_stays(project, models):
+    project.write({"vendor/lib/lib.txt": "theirs\n"})
+    for command in (["init", "--quiet"], ["add", "."], ["commit", "--quiet", "--message", "A library"]):
+        project.git("-C", "vendor/lib", *command)
+    project.git("add", "vendor/lib")
+    project.commit({".gitmodules": '[submodule "lib"]\npath = vendor/lib\nurl = ./lib\n'})
+    models.script(implementer=[Write("vendor/lib/lib.txt", "mine\n"), *greet("hello world")], reviewer=[PASS])
+
+    ran = project.run()
+
+    assert [file["path"] for file in ran.result["files"]] == ["greeting.txt"]
+    assert "submodule `vendor/lib` cannot be delivered" in ran.out
+
+
 def test_the_implementer_may_run_the_build_and_denials_are_listed(project, models):
     models.script(
         implementer=[Run("sh check.sh && echo $((6 * 7))"), Run("python3 -c 'print(1)'"), *greet("hello world")],

@@ -82,11 +82,11 @@ class Site:
         hub.commit(FILES)
         self.issue = hub.open_issue(REQUEST, "It greets nobody.")
 
-    def start(self, event, *, depth=1, **env):
+    def start(self, event, *, depth=1, argv=None, **env):
         """A variable set to None is left out."""
         runner = self.hub.job_env(event, self.folder, depth=depth)
         env = bare_environment(self.folder / f"runner-{len(self._jobs)}") | runner | self.env | env
-        argv = [CCX_LOOP, "action"] if self.isolated else [sys.executable, "-P", "-m", "ccx_loop.demo.scratch"]
+        argv = argv or ([CCX_LOOP, "action"] if self.isolated else [sys.executable, "-Pm", "ccx_loop.demo.scratch"])
         self._jobs.append(Job(argv, {name: value for name, value in env.items() if value is not None}))
         return self._jobs[-1]
 

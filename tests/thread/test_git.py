@@ -7,6 +7,7 @@ import pytest
 
 from ccx_loop.demo.models import Run, ScriptedModels, Tool, Write
 from ccx_loop.demo.standin import StandIn
+from support.namespace import sandboxed
 from support.script import PASS, defect, done, greet, issues, one_round
 from support.site import Site
 
@@ -172,3 +173,16 @@ def test_a_commit_pushed_during_the_last_review_keeps_the_pull_request_a_draft(s
 
     assert site.pull.draft
     assert "that were not checked" in site.summary
+
+
+@slow
+@sandboxed
+def test_an_agent_that_switches_branch_and_commits_half_still_gets_one_whole_pull_request(site, models):
+    site.isolated = True
+    meddle = "git switch -c fix/x && echo one > greeting.txt && git commit -am one && echo two > loose.txt"
+    junk = "mkdir __pycache__ && touch __pycache__/a.pyc .coverage"
+    models.script(implementer=[Run(f"{meddle} && {junk}"), done()], reviewer=[PASS])
+
+    site.label()
+
+    assert (site.pull.head, site.changed()) == ("ccx/issue-1", ["greeting.txt", "loose.txt"])

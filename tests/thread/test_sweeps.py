@@ -1,6 +1,7 @@
 """The two-round story, with each call failing in turn, and with the bot killed at each step."""
 
 import itertools
+import sys
 import threading
 
 import pytest
@@ -124,3 +125,25 @@ def test_killed_while_an_agent_works(site, models):
     two_rounds(models)
     site.say("/ccx continue")
     assert_finished_and_said_once(site)
+
+
+CRASHING = """
+import runpy
+from ccx_loop.loop.steps import Steps
+Steps.{step} = lambda *_: 1 / 0
+runpy.run_module("ccx_loop.demo.scratch", run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("step", ["baseline", "implement", "verify", "review", "adjudicate", "evidence", "summarise"])
+def test_a_bug_in_any_step_leaves_a_final_status_and_a_run_to_continue(site, models, step):
+    two_rounds(models)
+
+    job = site.start(site.hub.label(site.issue), argv=[sys.executable, "-c", CRASHING.format(step=step)])
+
+    assert job.process.wait(60) == 1
+    (status,) = site.posts("status")
+    assert status.startswith("**💥 Error: ccx-loop hit an unexpected ZeroDivisionError")
+    assert "[Job log](" in status
+    assert "ZeroDivisionError" in job.file("crash.log")
+    assert site.say("/ccx continue").outcome == "passed"
