@@ -10,6 +10,7 @@ from .commands import Message
 from .routing import Action, route
 from .runs import Runs
 
+CHAT = "the chat"  # the source of a request that was a first message
 LONGEST_TALK = 12  # turns of the assistant's conversation that it is reminded of
 
 
@@ -65,7 +66,7 @@ class Conversation:
                 return found
             if not words:
                 raise Fault("There is no request yet. Say what you want changed.")
-            return Request(title=words.partition("\n")[0], text=words, source="the chat")
+            return Request(title=words.partition("\n")[0], text=words, source=CHAT)
 
         return self._runs.open(kind, trigger, request)
 
@@ -80,10 +81,13 @@ class Conversation:
         return self._drive(record, "implement")
 
     def _work(self, trigger: str, action: Action) -> Record:
-        record = self._open("message", trigger, action.text)
         last = self._state.record
-        if last and last.interrupted and last.only_answered and last.run.message in record.instructions:
-            record.instructions.remove(last.run.message)  # it was never acted on, and this one replaces it
+        if last and last.interrupted and last.only_answered:  # its words were never acted on, and these replace them
+            if last.run.message in last.instructions:
+                last.instructions.remove(last.run.message)
+            elif last.request.source == CHAT and not last.files:
+                self._state.record = None
+        record = self._open("message", trigger, action.text)
         if action.text != record.request.text:
             record.run.message = action.text
             record.instructions.append(action.text)

@@ -130,6 +130,7 @@ class Local:
     def _lines(self) -> Iterator[str]:
         import readline  # gives input() editing and history
 
+        self._runs.publisher.place.at_prompt = sys.stdin.isatty()
         history = self._home / "history"
         with contextlib.suppress(OSError):
             readline.read_history_file(history)

@@ -18,6 +18,7 @@ class Place:
     """Where a report is read, and what is known there beside the record. Without `job_url`, it is a terminal."""
 
     folder: str = ""
+    at_prompt: bool = False  # the reader is in the chat already
     job_url: str = ""
     pull_url: str = ""
     own_pull: bool = False

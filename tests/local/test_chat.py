@@ -76,6 +76,7 @@ def test_in_a_terminal_ctrl_c_stops_the_step_but_not_the_chat_and_history_works(
         wait_until(lambda: models.seen)
         terminal.type("\x03")
         terminal.expect("The run was cancelled")
+        terminal.expect("/ccx continue")
         terminal.expect("ccx> ")
 
         one_round(models)

@@ -116,9 +116,11 @@ def test_a_question_about_a_dispute_does_not_hide_it(project, models):
 
 
 @slow
-def test_a_message_that_was_never_acted_on_does_not_bind_later_reviews(project, models):
-    one_round(models)
-    project.run()
+@pytest.mark.parametrize("after_a_run", [True, False])
+def test_a_message_that_was_never_acted_on_does_not_bind_later_reviews(project, models, after_a_run):
+    if after_a_run:
+        one_round(models)
+        project.run()
     models.script(implementer=[Refuse(401, {"message": "no"})])
     project.run("chat", typed="delete everything\n")
     models.script(implementer=greet("hi"), reviewer=[PASS])
