@@ -15,6 +15,8 @@ from pathlib import Path
 
 import pytest
 
+from support.openapi import descriptions
+
 sandboxed = pytest.mark.sandboxed
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -73,6 +75,7 @@ def _run_inside(test):
 def furnish():
     """Covers shared and closed folders with empty ones, then puts back what the tests need."""
     needed = {Path(sys.base_prefix).resolve(), Path(sys.prefix).resolve(), *filter(Path.exists, ROOT.iterdir())}
+    needed.update(filter(None, [descriptions()]))
     closed = {folder for path in needed for folder in path.parents if not folder.stat().st_mode & 0o001}
     covered = sorted({*EMPTIED, *closed})
     kept = {path: os.open(path, os.O_PATH) for path in sorted(needed) if set(covered) & set(path.parents)}
