@@ -24,6 +24,7 @@ class Rounds:
     def __init__(self, thread: Thread, branch: Branch, place: Place) -> None:
         self._thread, self._branch, self._git, self._place = thread, branch, branch.git, place
         self._resolved: dict[int, bool] = {}
+        self._delivered: set[str] = set()
         self._inline_unread = False
 
     def post(self, record: Record, *, final: bool) -> None:
@@ -94,7 +95,9 @@ class Rounds:
             thread.comment(key, render("decisions", self._place, decisions=decisions, in_thread=False))
 
     def _on_branch(self, decision: Decision) -> bool:
-        return self._git.contains(self._branch.pushed or "", decision.commit)
+        if decision.commit not in self._delivered and self._git.contains(self._branch.pushed or "", decision.commit):
+            self._delivered.add(decision.commit)
+        return decision.commit in self._delivered
 
     def _in_diff(self, record: Record, round: Round, finding: Finding) -> bool:
         """One line outside the diff makes GitHub refuse the whole review."""

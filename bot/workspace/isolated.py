@@ -32,7 +32,7 @@ from .seat import Seat
 class Isolated:
     isolated = True
     git: Git
-    _latest: str  # the git tree that an agent last saw or left
+    _latest = ""  # the git tree that an agent last saw or left
 
     def __init__(self, settings: Settings, runner: Runner, folder: RunFolder, origin: Origin) -> None:
         self._settings, self._folder, self._origin = settings, folder, origin
@@ -117,8 +117,7 @@ class Isolated:
         if role != "implementer":
             user, checkout = self._reviewer, self._review
             self._start_afresh(user)
-            if checkout.commit != commit:
-                checkout.switch(commit, clean=False)
+            self._lay_out_for_review(commit)
         else:
             user, checkout = self._implementer, self._work
             if self._prepared == self._latest:
@@ -140,7 +139,17 @@ class Isolated:
         return self._latest
 
     def verify(self, commit: str) -> Build:
-        return self._watched(lambda: self._build(commit))
+        with ThreadPoolExecutor(1) as pool:
+            up_for_review = self.git.tree_of(commit) == self._latest
+            laying_out = pool.submit(self._lay_out_for_review, commit) if up_for_review else None
+            build = self._watched(lambda: self._build(commit))
+        if laying_out:
+            laying_out.result()
+        return build
+
+    def _lay_out_for_review(self, commit: str) -> None:
+        if self._review.commit != commit:
+            self._review.switch(commit, clean=False)
 
     def reproduce(self, commit: str, command: str) -> Build | None:
         if self._installed != commit and not self._watched(lambda: self._install(commit, self._builder.setup)).passed:

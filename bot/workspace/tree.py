@@ -4,6 +4,7 @@ Only plumbing that never starts git inside a nested repository is used: that wou
 """
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
@@ -45,14 +46,25 @@ class Tree:
 
     def differences(self) -> tuple[list[str], list[str]]:
         """The tracked paths that differ from the index, and the new ones. Submodules are left out."""
+        with ThreadPoolExecutor(1) as pool:  # each reads the whole tree
+            edited = pool.submit(self._edited)
+            new = self._new_files()
+        return edited.result(), new
+
+    def _new_files(self) -> list[str]:
         excludes = [f"--exclude={pattern}" for pattern in self._untracked_caches]
-        listed = paths_in(self.git.run("ls-files", "-z", "-t", "-s", "-m", "-o", "--exclude-standard", *excludes))
+        listed = paths_in(self.git.run("ls-files", "-z", "-o", "--exclude-standard", *excludes))
         # Cargo's `target`, among others, says of itself that it is a cache.
-        tags = (entry[2:] for entry in listed if entry[0] == "?" and entry.endswith("/CACHEDIR.TAG"))
-        self.byproducts.update(tag.removesuffix("CACHEDIR.TAG") for tag in tags)
-        new = [entry[2:] for entry in listed if entry[0] == "?" and not self._is_byproduct(entry[2:])]
-        edited = [entry.split("\t", 1)[1] for entry in listed if entry[0] == "C" and entry[2:8] != GITLINK]
-        return edited, new
+        self.byproducts.update(path.removesuffix("CACHEDIR.TAG") for path in listed if path.endswith("/CACHEDIR.TAG"))
+        return [path for path in listed if not self._is_byproduct(path)]
+
+    def _edited(self) -> list[str]:
+        edited = paths_in(self.git.run("ls-files", "-z", "-m"))
+        if all(map(self._is_file, edited)) and not (edited and (self.path / ".gitmodules").exists()):
+            return edited
+        entries = paths_in(self.git.run("ls-files", "-z", "-s"))
+        gitlinks = {entry.split("\t", 1)[1] for entry in entries if entry.startswith(GITLINK)}
+        return [path for path in edited if path not in gitlinks]
 
     def record(self) -> str:
         """Takes the folder as it is now into the index, and returns its tree."""
