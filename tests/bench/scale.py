@@ -1,9 +1,11 @@
 """The real `ccx-loop action` on large repositories, in namespaces of its own."""
 
+import itertools
 import json
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from statistics import median
 
@@ -15,7 +17,7 @@ from support.site import Site
 
 from . import seconds
 
-RUNS, MANY_ROUNDS = 3, 5
+RUNS, MANY_ROUNDS = 3, 12
 
 
 def measure():
@@ -34,16 +36,33 @@ def measure():
     yield "each further round on 50,000 files", "under 1 s of the bot's time", f"{large['round']:.2f} s"
 
 
-def bots_seconds(site, models, rounds):
-    """The job's time, less the CLIs' and the builds'."""
+def start(site, models, rounds, reviewed_at):
+    def review(answer):
+        return lambda _: reviewed_at.append(time.perf_counter()) or answer
+
     turns = [[Run(f"echo {n} > greeting.txt"), done(**{f"F{n}": "FIXED"} if n else {})] for n in range(rounds)]
-    reviews = [issues(defect(f"defect {n}")) for n in range(1, rounds)]
-    models.script(implementer=[line for turn in turns for line in turn], reviewer=[*reviews, PASS])
-    job = site.start(site.hub.label(site.hub.open_issue("Count", "")), MAX_ROUNDS=str(rounds))
-    taken = seconds(job.wait)
+    reviews = [*(issues(defect(f"defect {n}")) for n in range(1, rounds)), PASS]
+    models.script(implementer=[line for turn in turns for line in turn], reviewer=map(review, reviews))
+    return site.start(site.hub.label(site.hub.open_issue("Count", "")), MAX_ROUNDS=str(rounds))
+
+
+def whole_job(site, models):
+    """A job of one round, less the CLIs' and the builds' time."""
+    job = start(site, models, 1, [])
+    taken, record = seconds(job.wait), job.result
     assert job.outcome == "passed", job.log
-    record = job.result
     return taken - sum(step["seconds"] for step in (*record["run"]["calls"], *record["builds"], record["baseline"]))
+
+
+def further_round(site, models):
+    """From one review to the next, less an implementer's turn, a build and a review."""
+    reviewed_at = []
+    job = start(site, models, MANY_ROUNDS, reviewed_at).wait()
+    assert job.outcome == "passed", job.log
+    calls, builds = job.result["run"]["calls"], job.result["builds"]
+    theirs = zip(calls[2::2], builds[1:], calls[3::2], strict=True)
+    spans = zip(itertools.pairwise(reviewed_at), theirs, strict=True)
+    return median(end - begin - sum(step["seconds"] for step in steps) for (begin, end), steps in spans)
 
 
 def on_files(count):
@@ -56,9 +75,9 @@ def on_files(count):
             tree = tempfile.mkdtemp(dir=folder)
             hub.git("-c", "core.bare=false", f"--work-tree={tree}", "checkout", "--force", "main", "--", ".")
 
-        one, many = (median(bots_seconds(site, models, rounds) for _ in range(RUNS)) for rounds in (1, MANY_ROUNDS))
+        action = median(whole_job(site, models) for _ in range(RUNS))
         plain = median(seconds(checkout) for _ in range(RUNS))
-    return {"action": one, "round": (many - one) / (MANY_ROUNDS - 1), "checkout": plain}
+        return {"action": action, "round": further_round(site, models), "checkout": plain}
 
 
 if __name__ == "__main__":
