@@ -1,6 +1,7 @@
 """The two jobs that spend no token: a manual check, and tidying up after a job that was killed."""
 
 import contextlib
+import functools
 import tempfile
 from pathlib import Path
 
@@ -31,8 +32,9 @@ def check(job: Job, default_branch: str) -> None:
         if checklist.add("Sandbox", sandbox):
             workspace, remote = opened[0]
             checklist.add_agents(settings, Crew(settings, workspace, job.runner, job.folder, print_line))
-            if checklist.add("Repository", lambda: f"the token reads `{target}`, at {remote.tip(target)[:7]}."):
-                checklist.add_baseline(settings, workspace, remote.tip(target))
+            base = functools.cache(lambda: remote.tip(target))
+            if checklist.add("Repository", lambda: f"the token reads `{target}`, at {base()[:7]}."):
+                checklist.add_baseline(settings, workspace, base())
     job.show(checklist.report(job.place))
     job.set_outcome("passed" if checklist.ok else "error")
 

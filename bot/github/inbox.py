@@ -61,14 +61,9 @@ class Inbox:
         if self._trigger.label and id_of(self._trigger) not in handled:
             found.append(Queued(Message(id_of(self._trigger), Command("start")), self._now, self._trigger.issue.number))
         for when, post, commands in self._posts():
-            edited = commands == [Command("edited")]
-            if when < self._now - OLDEST or MARKER in post.body or handled & {whole(_id(post)), edited and _id(post)}:
+            if when < self._now - OLDEST or MARKER in post.body:
                 continue
-            # The notice about an edit has its own id, so that the comment's own job can still take it.
-            names = [
-                f"{_id(post)}.{'edited' if edited else n}" if n or edited else _id(post) for n in range(len(commands))
-            ]
-            new = [Message(*pair) for pair in zip(names, commands, strict=True) if pair[0] not in handled]
+            new = _unhandled_in(_id(post), commands, handled)
             if new and self._thread.client.can_write(post.user):
                 found += [Queued(message, when, self._number_of(post)) for message in new]
         return sorted(found, key=lambda queued: queued.sent_at)
@@ -137,6 +132,17 @@ class Inbox:
         if command.verb in ("fix", "dismiss"):
             return replace(command, ids=command.ids or ((finding,) if finding else ()))
         return replace(command, text=f"{_place(comment, finding)}\n{command.text}") if command.text else command
+
+
+def _unhandled_in(post_id: str, commands: list[Command], handled: set[str]) -> list[Message]:
+    if whole(post_id) in handled:
+        return []
+    if commands == [Command("edited")]:
+        # The notice has its own id, so that the comment's own job can still take the comment.
+        names = [] if post_id in handled else [f"{post_id}.edited"]
+    else:
+        names = [f"{post_id}.{n}" if n else post_id for n in range(len(commands))]
+    return [Message(name, command) for name, command in zip(names, commands, strict=False) if name not in handled]
 
 
 def _commands(post: Post, *, plain: bool) -> list[Command]:

@@ -15,8 +15,8 @@ from ..workspace.folder import RunFolder
 from ..workspace.seat import Seat
 from . import evidence, findings, warm_up
 from .answers import Advice, Answer, Review, Unreadable, Work
-from .conventions import sort_changes
-from .diff import diff_for_prompt
+from .conventions import TestChanges, sort_changes
+from .diff import Diff, diff_for_prompt
 from .prompting import guidance_in, prompt
 
 REVIEW_DIFF_BYTES, SUMMARY_DIFF_BYTES = 300_000, 30_000
@@ -49,9 +49,7 @@ class Steps:
                 finding.repro_after = self._workspace.reproduce(record.head, finding.repro)
 
     def review(self, record: Record) -> None:
-        changes = self._git.changes(record.base, record.head)
-        diff = diff_for_prompt(self._git, record.base, record.head, changes, REVIEW_DIFF_BYTES)
-        tests = sort_changes(self._git, record.base, changes, record.verify_cmd)
+        diff, tests = self._diff(record, REVIEW_DIFF_BYTES), self._tests(record)
 
         def ask(problem: str | None, seat: Seat) -> str:
             patch = None
@@ -78,15 +76,13 @@ class Steps:
     def evidence(self, record: Record) -> None:
         earlier = record.head_evidence
         if not earlier or earlier.why_not_checked in ("not_green", "no_build", "no_result"):
-            tests = sort_changes(self._git, record.base, self._git.changes(record.base, record.head), record.verify_cmd)
-            record.evidence = evidence.gather(record, self._workspace, tests)
+            record.evidence = evidence.gather(record, self._workspace, self._tests(record))
 
     def summarise(self, record: Record) -> None:
         if record.summary or record.awaiting_approval or self._settings.summary_model.lower() == "none":
             return
         runtime: Runtime = "claude" if "claude" in (record.implementer, record.reviewer) else "codex"
-        changes = self._git.changes(record.base, record.head)
-        diff = diff_for_prompt(self._git, record.base, record.head, changes, SUMMARY_DIFF_BYTES)
+        diff = self._diff(record, SUMMARY_DIFF_BYTES)
         try:
             said = self._crew.ask(record, "summariser", runtime, prompt("summarise", record=record, diff=diff))
             record.summary = said.strip() or None
@@ -97,8 +93,7 @@ class Steps:
 
     def advise(self, record: Record, task: str, earlier: list[str]) -> Advice:
         """The assistant's turn. It reads the record and the code, and changes neither."""
-        changes = self._git.changes(record.base, record.head)
-        diff = diff_for_prompt(self._git, record.base, record.head, changes, SUMMARY_DIFF_BYTES)
+        diff = self._diff(record, SUMMARY_DIFF_BYTES)
 
         def ask(problem: str | None, _: Seat) -> str:
             return self._prompt("assistant", record, task=task, earlier=earlier, diff=diff, problem=problem)
@@ -143,11 +138,10 @@ class Steps:
                 record.session, record.run.notes.session_rebuilt = Session(runtime=record.implementer), True
                 work = self._answer(record, "implementer", record.implementer, Work, ask)
         finally:
-            worked = len(record.run.calls) > earlier_calls
-            if worked and (tree := self._workspace.snapshot()) != self._git.tree_of(record.head):
-                message = commit_subject(self._folder.secrets.scrub_text(subject))
-                self._set_head(record, self._git.commit(tree, record.head, message))
-            if worked:
+            if len(record.run.calls) > earlier_calls:  # otherwise a limit kept the agent from its seat
+                if (tree := self._workspace.snapshot()) != self._git.tree_of(record.head):
+                    message = commit_subject(self._folder.secrets.scrub_text(subject))
+                    self._set_head(record, self._git.commit(tree, record.head, message))
                 record.session.commit = record.head
         record.answer, record.question, record.run.guidance = work.summary, (work.question or "").strip() or None, None
         return work
@@ -175,6 +169,12 @@ class Steps:
             f"{runtime.title()}, the {role}, gave no usable answer in two tries: {problem}. "
             "Both answers are in the run folder."
         )
+
+    def _diff(self, record: Record, room: int) -> Diff:
+        return diff_for_prompt(self._git, record.base, record.head, self._git.changes(record.base, record.head), room)
+
+    def _tests(self, record: Record) -> TestChanges:
+        return sort_changes(self._git, record.base, self._git.changes(record.base, record.head), record.verify_cmd)
 
     def _prompt(self, name: str, record: Record, **values: Any) -> str:
         return prompt(name, record=record, guidance=guidance_in(self._git, record.base), **values)
