@@ -10,6 +10,8 @@ inputs:
     description: The shell command that builds and tests the project. Without it, changes are reported as not verified.
   setup_cmd:
     description: The shell command that installs the project's dependencies.
+  test_reports:
+    description: Globs of JUnit XML files that the build writes, for a test runner that the bot does not know.
   max_rounds:
     description: Review rounds in one run, from 1 to 20. Default 3.
   max_cost_usd:
@@ -53,6 +55,10 @@ inputs:
     description: The branch that pull requests target. Default the repository's default branch.
   listen:
     description: Which comments on the bot's pull request are messages, commands or all. Default commands.
+  sign_off:
+    description: Whether the bot's commits get a Signed-off-by trailer. Default false.
+  sign_commits:
+    description: Whether GitHub signs the bot's commits even where no rule asks for it. Default false.
   agent_network:
     description: What agents and builds can reach, learned (what the baseline reached) or open. Default learned.
   agent_hosts:
@@ -68,7 +74,7 @@ inputs:
 
 outputs:
   outcome:
-    description: passed, disputed, unresolved, failing, no_change, waiting, stopped, error or skipped.
+    description: passed, unproved, disputed, unresolved, failing, no_change, waiting, stopped, error or skipped.
     value: ${{ steps.settle.outputs.outcome || steps.run.outputs.outcome }}
   rounds:
     description: The number of review rounds.

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from .errors import Fault, Halt, Mistake, Stopped
+from .errors import Fault, Mistake, Stopped, StopSwitch
 
 COMMANDS = {
     "run": "carry out a request in this working tree",
@@ -73,27 +73,31 @@ def _dispatch(arguments: argparse.Namespace) -> int:
 
         return demo(arguments.html)
 
-    halt = Halt().on_signals()
+    stop_switch = StopSwitch().on_signals()
     from .settings import Settings
 
     flags = {name: value for name, value in vars(arguments).items() if name in Settings.model_fields and value}
-    return _action(arguments, flags, halt) if arguments.command == "action" else _local(arguments, flags, halt)
+    return (
+        _action(arguments, flags, stop_switch)
+        if arguments.command == "action"
+        else _local(arguments, flags, stop_switch)
+    )
 
 
-def _action(arguments: argparse.Namespace, flags: dict[str, str], halt: Halt) -> int:
+def _action(arguments: argparse.Namespace, flags: dict[str, str], stop_switch: StopSwitch) -> int:
     from .github.action import run_action
     from .workspace.isolated import Isolated
 
-    return run_action(flags, halt, Isolated, settle=arguments.settle)
+    return run_action(flags, stop_switch, Isolated, settle=arguments.settle)
 
 
-def _local(arguments: argparse.Namespace, flags: dict[str, str], halt: Halt) -> int:
+def _local(arguments: argparse.Namespace, flags: dict[str, str], stop_switch: StopSwitch) -> int:
     from .chat.local import Local, find_request
     from .settings import load
 
     starting = arguments.command == "run" and not arguments.resume
     request = (arguments.request or find_request() or Path("REQUEST.md")) if starting else None
     with contextlib.ExitStack() as stack:
-        local = Local(load(flags), halt, stack, request)
+        local = Local(load(flags), stop_switch, stack, request)
         commands = {"run": local.run if starting else local.resume, "chat": local.chat, "check": local.check}
         return commands[arguments.command]()

@@ -1,14 +1,23 @@
-"""The ways in which a run ends early. Each message is one line: a sentence for the cause, then the remedy."""
+"""The ways in which a run ends early. Each says what happened and what to do about it, in whole sentences."""
 
 import contextlib
 import signal
 from collections.abc import Iterator
 from typing import Literal
 
-StopCause = Literal["cost", "time", "usage_limit", "cancelled", "command", "superseded", "branch_moved"]
+StopKind = Literal["cost", "time", "usage_limit", "cancelled", "command", "superseded", "branch_moved", "closed"]
 
 
-class Fault(Exception):
+class Problem(Exception):
+    """The cause may quote a provider or a program. The remedy is always the bot's own."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(f"{cause} {remedy}".strip())
+        self.cause = cause
+        self.remedy = remedy
+
+
+class Fault(Problem):
     """Something broke; the run ends `error`."""
 
 
@@ -16,22 +25,22 @@ class Mistake(Fault):
     """The command line, the settings or the state of the user's tree is wrong; exit 2."""
 
 
-class Stopped(Exception):
-    """Nothing broke, but the run may not go on; it ends `stopped`."""
+class Stopped(Problem):
+    """Nothing broke, but the run may not go on; it ends `stopped`. Often going on later is all that it takes."""
 
-    def __init__(self, cause: StopCause, message: str) -> None:
-        super().__init__(message)
-        self.cause: StopCause = cause
+    def __init__(self, kind: StopKind, cause: str, remedy: str = "") -> None:
+        super().__init__(cause, remedy)
+        self.kind: StopKind = kind
 
 
-class Halt:
+class StopSwitch:
     """Carries a request to stop from a signal handler or a watching thread to the step that is running."""
 
     def __init__(self) -> None:
         self.reason: Stopped | None = None
         self.signal: int | None = None
 
-    def on_signals(self) -> "Halt":
+    def on_signals(self) -> "StopSwitch":
         def cancel(number: int, _: object) -> None:
             self.signal = number
             self.request(Stopped("cancelled", "The run was cancelled."))
@@ -46,7 +55,8 @@ class Halt:
         signal.signal(signal.SIGINT, signal.default_int_handler)
         for number in (signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, signal.SIG_DFL)
-        self.reason = self.signal = None
+        self.reason = None
+        self.signal = None
         try:
             yield
         finally:

@@ -2,16 +2,17 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
-Runtime = Literal["claude", "codex"]
-Role = Literal["implementer", "reviewer", "summariser", "assistant"]
+from .core.builds import Build
+from .core.calls import Call, Session, Usage
+from .core.files import FileChange
+from .core.model import Model, Runtime
+
 Step = Literal["baseline", "implement", "verify", "review", "reproduce", "adjudicate", "evidence", "summarise", "done"]
 RunKind = Literal["request", "message", "review", "fix", "dismiss"]
 Severity = Literal["critical", "high", "medium", "low"]
 Outcome = Literal["error", "stopped", "waiting", "no_change", "failing", "passed", "disputed", "unresolved"]
-
-DIRECT_CONNECTION = "DIRECT"  # among blocked hosts: a connection that went round the proxy, so its host is unknown
 
 EXIT_CODES: dict[Outcome, int] = {
     "passed": 0,
@@ -25,89 +26,11 @@ EXIT_CODES: dict[Outcome, int] = {
 }
 
 
-def other(runtime: Runtime) -> Runtime:
-    return "codex" if runtime == "claude" else "claude"
-
-
-class Model(BaseModel):
-    # Building validators on first use keeps start-up quick.
-    model_config = ConfigDict(defer_build=True)
-
-
 class Request(Model):
     title: str
     text: str
     source: str
     unseen_images: int = 0
-
-
-class Build(Model):
-    """One run of the user's commands, or of a reproducer."""
-
-    commit: str
-    stage: Literal["setup", "verify", "repro"]
-    exit_code: int
-    timed_out: bool = False
-    seconds: float
-    output: str  # the start and the end; `log` names the fuller file in the run folder
-    log: str
-    reached_hosts: list[str] = []
-    blocked_hosts: list[str] = []
-
-    @property
-    def passed(self) -> bool:
-        return self.exit_code == 0 and not self.timed_out
-
-    @property
-    def could_not_run(self) -> bool:
-        return self.exit_code in (126, 127)
-
-
-class Usage(Model):
-    input_tokens: int = 0  # cached ones included
-    cached_tokens: int = 0
-    output_tokens: int = 0
-    cost_usd: float = 0
-    models: list[str] = []
-    unpriced: list[str] = []  # models charged at the fallback rate
-
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            input_tokens=self.input_tokens + other.input_tokens,
-            cached_tokens=self.cached_tokens + other.cached_tokens,
-            output_tokens=self.output_tokens + other.output_tokens,
-            cost_usd=self.cost_usd + other.cost_usd,
-            models=sorted({*self.models, *other.models}),
-            unpriced=sorted({*self.unpriced, *other.unpriced}),
-        )
-
-
-class Call(Model):
-    role: Role
-    runtime: Runtime
-    seconds: float = 0
-    usage: Usage = Field(default_factory=Usage)
-    denials: list[str] = []
-
-
-class Session(Model):
-    """The implementer's agent session. It has no id until its CLI has started it."""
-
-    runtime: Runtime
-    id: str | None = None
-    reported: Usage = Field(default_factory=Usage)  # both CLIs report usage as a running total
-    commit: str | None = None  # how it left the files
-    file_name: str | None = None
-    transcript: bytes | None = Field(default=None, exclude=True, repr=False)
-
-
-class FileChange(Model):
-    path: str
-    status: Literal["added", "modified", "deleted", "renamed"]
-    old_path: str | None = None
-    added: int = 0
-    removed: int = 0
-    binary: bool = False
 
 
 class Decision(Model):

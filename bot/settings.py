@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from .core.model import Runtime, other
 from .errors import Mistake
-from .record import Runtime, other
 
 KEY_NAMES: dict[Runtime, str] = {"claude": "ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN", "codex": "OPENAI_API_KEY"}
 SECRET_NAME = re.compile(r"TOKEN|SECRET|KEY|PASSWORD|CREDENTIAL|AUTH", re.IGNORECASE)
@@ -45,6 +45,7 @@ class Settings(BaseSettings):
 
     verify_cmd: str | None = _setting(None, "a shell command that builds and tests the project")
     setup_cmd: str | None = _setting(None, "a shell command that installs its dependencies")
+    test_reports: Words = _setting([], "globs of JUnit XML files that the build writes, separated by commas or spaces")
     max_rounds: int = _setting(3, "a whole number of review rounds, from 1 to 20", ge=1, le=20)
     max_cost_usd: float = _setting(10, "a number of dollars above 0, for the agents in one run", **_POSITIVE)
     max_minutes: float = _setting(45, "a number of minutes above 0, for the agents in one run", **_POSITIVE)
@@ -66,6 +67,8 @@ class Settings(BaseSettings):
     trigger_label: str = _setting("ccx", "the label that starts a run")
     base_branch: str | None = _setting(None, "the branch that pull requests target")
     listen: Literal["commands", "all"] = _setting("commands", "commands or all")
+    sign_off: bool = _setting(False, "true or false")
+    sign_commits: bool = _setting(False, "true or false")
     agent_network: Literal["learned", "open"] = _setting("learned", "learned or open")
     agent_hosts: Words = _setting([], "host names, separated by commas or spaces")
     pass_env: Words = _setting([], "names of variables, separated by commas or spaces, and none of the bot's own keys")
@@ -118,8 +121,8 @@ SECRET_FIELDS = ("anthropic_api_key", "claude_code_oauth_token", "openai_api_key
 
 
 class WrongSettings(Mistake):
-    def __init__(self, message: str, rest: Settings) -> None:
-        super().__init__(message)
+    def __init__(self, cause: str, rest: Settings) -> None:
+        super().__init__(cause, "Correct that setting.")
         self.rest = rest  # with defaults for the wrong values: enough to tell people on GitHub
 
 

@@ -1,69 +1,42 @@
-"""The two runtimes behind one protocol. Each is driven as a subprocess that prints JSON events."""
+"""Asking a model for one thing, through its CLI. The loop sees only this file and `caller.py`."""
 
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
-from ..errors import Fault
-from ..record import Role, Runtime, Session, Usage
-from ..settings import Credential, Settings
-from ..workspace.process import Exit, Shell
-from ..workspace.seat import Seat
+from ..core.calls import Call, Session
+from ..core.model import Role, Runtime
+from ..workspace import AgentEnvironment
 
 Json = dict[str, Any]
-LOGINS: dict[Runtime, str] = {"claude": "claude auth login", "codex": "codex login"}
 
 
 @dataclass(frozen=True)
-class Task:
+class Assignment:
     role: Role
-    schema: Json | None
-    session: Session | None  # only the implementer keeps one
+    runtime: Runtime
+    commit: str
+    prompt: Callable[[AgentEnvironment], str]  # it may put files where the agent can read them
     budget_usd: float
+    seconds: float
+    schema: Json | None = None
+    session: Session | None = None  # only the implementer keeps one; without an id, it is started
+    briefing: str = ""  # the rules and the request, which must outlive any compaction of the session
+    build_seconds: float | None = None  # how long the project's build takes, if that is known
+    images: Sequence[bytes] = ()  # PNG, JPEG, GIF or WebP
+    skills: Mapping[str, Mapping[str, bytes]] = field(default_factory=dict)  # by name: each file's path and content
 
 
-class Turn(Protocol):
-    """One invocation of a CLI."""
+@dataclass(frozen=True)
+class Reply:
+    """However the step ended, it may have cost money and moved the session on."""
 
-    session_id: str | None
-    denials: list[str]
-    sessions: Path  # where the CLI keeps its session files
-
-    def __init__(self, program: str, settings: Settings, seat: Seat, task: Task) -> None: ...
-
-    @staticmethod
-    def own_login(program: str, shell: Shell) -> str | None:
-        """Describes the login that pays when there is no key, if there is one."""
-
-    @staticmethod
-    def check_sandbox(program: str, shell: Shell) -> None:
-        """Raises `Fault` if the CLI's own sandbox, which in-place runs rely on, does not start."""
-
-    def command(self) -> tuple[list[str], dict[str, str]]:
-        """The arguments and the extra environment. The prompt goes to standard input."""
-
-    def hear(self, event: Json) -> str | None:
-        """Takes one event, and says what the agent is doing if that is news."""
-
-    def usage(self) -> Usage:
-        """The session's running total, as the CLI reports it."""
-
-    def answer(self, ended: Exit) -> str:
-        """The final answer, unchecked. Raises `Fault`, `Stopped` or `SessionLost` if the turn failed."""
+    call: Call
+    session: Session | None
+    answer: str = ""  # unchecked
+    written: Sequence[str] = ()  # the files that it used an editing tool on, from the repository's root
+    failure: Exception | None = None  # `Fault`, `Stopped` or `SessionLost`
 
 
 class SessionLost(Exception):
     """The CLI cannot resume the session that it was given."""
-
-
-def refused(runtime: Runtime, credential: Credential | None) -> Fault:
-    provider = "Anthropic" if runtime == "claude" else "OpenAI"
-    if credential:
-        return Fault(f"{provider} refused {credential.name}. Renew that secret.")
-    return Fault(f"{provider} refused your login. Run `{LOGINS[runtime]}`.")
-
-
-def last_words(ended: Exit) -> str:
-    """What a CLI printed besides its events, which is where it explains a crash."""
-    plain = [line for line in ended.excerpt.splitlines() if not line.startswith("{")]
-    return f"exit {ended.code}. {' '.join(plain[-5:])[-500:]}".strip()

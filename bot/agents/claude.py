@@ -5,12 +5,13 @@ import re
 import time
 from pathlib import Path
 
+from ..core.calls import Usage
 from ..errors import Fault, Stopped
-from ..record import Usage
 from ..settings import Settings
+from ..workspace import AgentEnvironment
 from ..workspace.process import Exit, Shell
-from ..workspace.seat import Seat
-from . import Json, SessionLost, Task, last_words, refused
+from . import Assignment, Json, SessionLost
+from .invocation import Access, last_words, refused
 
 QUIET = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
@@ -24,17 +25,24 @@ QUIET = {
 READER = "You work for ccx-loop, a pull-request bot. Follow the instructions in the user's message."
 
 
-class ClaudeTurn:
-    def __init__(self, program: str, settings: Settings, seat: Seat, task: Task) -> None:
-        self._program, self._settings, self._seat, self._task = program, settings, seat, task
+class ClaudeInvocation:
+    def __init__(
+        self, program: str, settings: Settings, environment: AgentEnvironment, access: Access, task: Assignment
+    ) -> None:
+        self._program = program
+        self._settings = settings
+        self._environment = environment
+        self._access = access
+        self._task = task
+        self.written: list[str] = []
         self._result: Json = {}
         self._error = ""
         self._offered: Json | None = None
         self._resets_at: int | None = None
         self.session_id: str | None = None
         self.denials: list[str] = []
-        env = seat.shell.env
-        self.sessions = Path(env.get("CLAUDE_CONFIG_DIR") or seat.home / ".claude") / "projects"
+        env = environment.shell.env
+        self.sessions = Path(env.get("CLAUDE_CONFIG_DIR") or environment.shell.home / ".claude") / "projects"
 
     @staticmethod
     def own_login(program: str, shell: Shell) -> str | None:
@@ -47,9 +55,9 @@ class ClaudeTurn:
         """Claude Code is held by its permissions, which need no sandbox."""
 
     def command(self) -> tuple[list[str], dict[str, str]]:
-        settings, seat, task = self._settings, self._seat, self._task
+        settings, environment, task = self._settings, self._environment, self._task
         argv = [self._program, "-p", "--output-format", "stream-json", "--verbose"]
-        argv += ["--setting-sources", "" if seat.confined else "user", "--strict-mcp-config"]
+        argv += ["--setting-sources", "" if environment.confined else "user", "--strict-mcp-config"]
         argv += ["--disable-slash-commands", *self._model(), *self._tools()]
         if task.schema:
             argv += ["--json-schema", json.dumps(task.schema)]
@@ -57,17 +65,17 @@ class ClaudeTurn:
             argv += ["--no-session-persistence"]
         elif task.session.id:
             argv += ["--resume", task.session.id]
-        if not seat.metered:
+        if not self._access.metered:
             argv += ["--max-budget-usd", f"{task.budget_usd:.6f}"]
 
         build_ms = str(int(max(settings.verify_minutes, 2) * 60_000))
         env = QUIET | {"BASH_DEFAULT_TIMEOUT_MS": build_ms, "BASH_MAX_TIMEOUT_MS": build_ms}
         # Six retries outlast a short outage; a summary is not worth waiting for.
         env["CLAUDE_CODE_MAX_RETRIES"] = "1" if task.role == "summariser" else "6"
-        if seat.base_url:
-            env["ANTHROPIC_BASE_URL"] = seat.base_url
-        if seat.credential:
-            env[seat.credential.name] = seat.credential.value
+        if self._access.base_url:
+            env["ANTHROPIC_BASE_URL"] = self._access.base_url
+        if self._access.credential:
+            env[self._access.credential.name] = self._access.credential.value
         return argv, env
 
     def _model(self) -> list[str]:
@@ -78,13 +86,13 @@ class ClaudeTurn:
 
     def _tools(self) -> list[str]:
         if self._task.role == "summariser":
-            keyed = self._seat.credential and self._seat.credential.name == "ANTHROPIC_API_KEY"
+            keyed = self._access.credential and self._access.credential.name == "ANTHROPIC_API_KEY"
             return ["--system-prompt", READER, "--tools", "", *(["--bare"] if keyed else [])]  # it refuses any login
         if self._task.role != "implementer":
-            reading = ["--restricted", "--tools", "Read,Grep,Glob", "--add-dir", str(self._seat.scratch)]
+            reading = ["--restricted", "--tools", "Read,Grep,Glob", "--add-dir", str(self._environment.scratch)]
             return ["--system-prompt", READER, *reading, "--permission-mode", "dontAsk"]
         tools = ["--tools", "Bash,Read,Edit,Write,Grep,Glob"]
-        if self._seat.confined:
+        if self._environment.confined:
             return [*tools, "--permission-mode", "bypassPermissions"]
         # Claude Code asks for each part of a compound command separately.
         verify = self._settings.verify_cmd or ""
@@ -96,13 +104,14 @@ class ClaudeTurn:
         match event:
             case {"type": "system", "subtype": "init"}:
                 self.session_id = event["session_id"]
-            case {"type": "system", "subtype": "api_retry", "error_status": 401} if self._seat.credential:
-                raise refused("claude", self._seat.credential)
+            case {"type": "system", "subtype": "api_retry", "error_status": 401} if self._access.credential:
+                raise refused("claude", self._access.credential)
             case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": int(when)}}:
                 self._resets_at = when
             case {"type": "assistant"}:
                 self._error = event.get("error", "")
                 calls = [block for block in event["message"]["content"] if block["type"] == "tool_use"]
+                self.written += [c["input"].get("file_path", "") for c in calls if c["name"] in ("Write", "Edit")]
                 self._offered = next((call["input"] for call in calls if call["name"] == "StructuredOutput"), None)
                 return next((_describe(c["name"], c["input"]) for c in calls if c["name"] != "StructuredOutput"), None)
             case {"type": "result"}:
@@ -144,11 +153,11 @@ class ClaudeTurn:
         if self._result.get("subtype") == "error_max_budget_usd":
             return Stopped("cost", "The run reached MAX_COST_USD.")
         if self._error == "authentication_failed" or self._result.get("api_error_status") == 401:
-            return refused("claude", self._seat.credential)
+            return refused("claude", self._access.credential)
         if self._error in ("rate_limit", "billing_error") or re.search(r"hit your .*limit|usage limit", said, re.I):
-            when = self._resets_at and time.strftime(" It resets at %Y-%m-%d %H:%M UTC.", time.gmtime(self._resets_at))
-            return Stopped("usage_limit", f"Claude reached a usage limit: {said.rstrip('.')}.{when or ''}")
-        return Fault(f"Claude Code failed: {said.rstrip('.')}. Read its log in the run folder.")
+            when = self._resets_at and time.strftime("It resets at %Y-%m-%d %H:%M UTC.", time.gmtime(self._resets_at))
+            return Stopped("usage_limit", f"Claude reached a usage limit: {said.rstrip('.')}.", when or "")
+        return Fault(f"Claude Code failed: {said.rstrip('.')}.", "Read its log in the run folder.")
 
 
 def _describe(tool: str, arguments: Json) -> str:

@@ -4,13 +4,15 @@ import json
 import re
 from pathlib import Path
 
+from ..core.calls import Usage
 from ..errors import Fault, Stopped
-from ..record import Usage
 from ..settings import Settings
-from ..workspace.prices import priced
+from ..workspace import AgentEnvironment
 from ..workspace.process import Exit, Shell
-from ..workspace.seat import Seat
-from . import Json, SessionLost, Task, last_words, refused
+from ..workspace.user_files import UserFiles
+from . import Assignment, Json, SessionLost
+from .invocation import Access, last_words, refused
+from .prices import priced
 
 KEY_VARIABLE = "CCX_LOOP_OPENAI_KEY"
 FEATURES_OFF = ("hooks", "plugins", "apps", "goals", "shell_snapshot", "unbounded_connection_retries")
@@ -27,21 +29,28 @@ CONFIG: Json = {
     **{f"features.{feature}": False for feature in FEATURES_OFF},
 }
 NO_SANDBOX = (
-    "Codex's sandbox does not start here, so Codex would answer without seeing the code. "
-    "Allow unprivileged user namespaces, or set both IMPLEMENTER and REVIEWER to claude."
+    "Codex's sandbox does not start here, so Codex would answer without seeing the code.",
+    "Allow unprivileged user namespaces, or set both IMPLEMENTER and REVIEWER to claude.",
 )
 
 
-class CodexTurn:
-    def __init__(self, program: str, settings: Settings, seat: Seat, task: Task) -> None:
-        self._program, self._settings, self._seat, self._task = program, settings, seat, task
+class CodexInvocation:
+    def __init__(
+        self, program: str, settings: Settings, environment: AgentEnvironment, access: Access, task: Assignment
+    ) -> None:
+        self._program = program
+        self._settings = settings
+        self._environment = environment
+        self._access = access
+        self._task = task
+        self.written: list[str] = []
         self._resumed = task.session.id if task.session else None
         self._message, self._failure = "", ""
         self._tokens: Json | None = None
         self._blind_commands: list[bool] = []
         self.session_id: str | None = None
         self.denials: list[str] = []
-        self._home = Path(seat.shell.env.get("CODEX_HOME") or seat.home / ".codex")
+        self._home = Path(environment.shell.env.get("CODEX_HOME") or environment.shell.home / ".codex")
         self.sessions = self._home / "sessions"
 
     @staticmethod
@@ -58,40 +67,46 @@ class CodexTurn:
     def check_sandbox(program: str, shell: Shell) -> None:
         untrusted = _flags({"projects": {str(shell.cwd): {"trust_level": "untrusted"}}})
         if shell.output([program, "sandbox", *untrusted, "--", "true"])[0]:
-            raise Fault(NO_SANDBOX)
+            raise Fault(*NO_SANDBOX)
 
     def command(self) -> tuple[list[str], dict[str, str]]:
-        seat, task = self._seat, self._task
+        environment, task = self._environment, self._task
         own_sandbox = "workspace-write" if task.role == "implementer" else "read-only"
-        argv = [self._program, "exec", "--json", "--skip-git-repo-check", "-C", str(seat.shell.cwd)]
-        argv += ["-s", "danger-full-access" if seat.confined else own_sandbox, *_flags(self._config())]
-        if seat.confined:
+        argv = [self._program, "exec", "--json", "--skip-git-repo-check", "-C", str(environment.shell.cwd)]
+        argv += ["-s", "danger-full-access" if environment.confined else own_sandbox, *_flags(self._config())]
+        if environment.confined:
             argv += ["--ignore-user-config", "--ignore-rules"]
         if self._settings.codex_model:
             argv += ["-m", self._settings.codex_model]
         if task.schema:
-            schema = seat.write(seat.scratch / "schema.json", json.dumps(_strict(task.schema)).encode())
+            schema = UserFiles(environment.shell).write(
+                environment.scratch / "schema.json", json.dumps(_strict(task.schema)).encode()
+            )
             argv += ["--output-schema", str(schema)]
-        if not task.session and (seat.metered or self._settings.codex_model):
+        if not task.session and (self._access.metered or self._settings.codex_model):
             argv += ["--ephemeral"]  # otherwise only the session file says which model served
         if self._resumed:
             argv += ["resume", self._resumed]
-        return [*argv, "-"], {KEY_VARIABLE: seat.credential.value} if seat.credential else {}
+        return [*argv, "-"], {KEY_VARIABLE: self._access.credential.value} if self._access.credential else {}
 
     def _config(self) -> Json:
-        seat, role = self._seat, self._task.role
-        config = CONFIG | {"projects": {str(seat.shell.cwd): {"trust_level": "untrusted"}}}
+        environment, role = self._environment, self._task.role
+        config = CONFIG | {"projects": {str(environment.shell.cwd): {"trust_level": "untrusted"}}}
         # `$name` anywhere in a prompt pulls in that skill, unless the skill itself is switched off.
-        roots = [place / kind / "skills" for place in (seat.shell.cwd, seat.home) for kind in (".agents", ".codex")]
-        skills = seat.find([*roots, self._home / "skills"], "SKILL.md")
+        roots = [
+            place / kind / "skills"
+            for place in (environment.shell.cwd, environment.shell.home)
+            for kind in (".agents", ".codex")
+        ]
+        skills = UserFiles(environment.shell).find([*roots, self._home / "skills"], "SKILL.md")
         config["skills.config"] = [{"path": str(skill), "enabled": False} for skill in skills]
         if role == "summariser":
             config |= {"model_reasoning_effort": "low", "features.shell_tool": False, "features.view_image": False}
         elif effort := self._settings.codex_effort or ("high" if role == "reviewer" else None):
             config["model_reasoning_effort"] = effort
-        if seat.credential or seat.base_url:
-            login = {"env_key": KEY_VARIABLE} if seat.credential else {"requires_openai_auth": True}
-            address = seat.base_url or "https://api.openai.com/v1"
+        if self._access.credential or self._access.base_url:
+            login = {"env_key": KEY_VARIABLE} if self._access.credential else {"requires_openai_auth": True}
+            address = self._access.base_url or "https://api.openai.com/v1"
             config["model_provider"] = "ccx_loop"
             config["model_providers.ccx_loop"] = {"name": "ccx-loop", "base_url": address, **login}
         return config
@@ -103,16 +118,17 @@ class CodexTurn:
                 if self._resumed and event["thread_id"] != self._resumed:
                     raise SessionLost
                 self.session_id = event["thread_id"]
-            case {"type": "error", "message": str(said)} if self._seat.credential and "status 401" in said:
-                raise refused("codex", self._seat.credential)
+            case {"type": "error", "message": str(said)} if self._access.credential and "status 401" in said:
+                raise refused("codex", self._access.credential)
             case {"type": "item.started", "item": {"type": "command_execution", "command": str(command)}}:
                 return command
             case {"type": "item.completed", "item": {"type": "command_execution"} as item}:
                 self._blind_commands.append(item.get("aggregated_output", "").startswith("bwrap: "))
             case {"type": "item.completed", "item": {"type": "file_change", "changes": changes}}:
+                self.written += [change["path"] for change in changes]
                 return "Edit " + ", ".join(change["path"] for change in changes)
             case {"type": "item.completed", "item": {"type": "error", "message": str(said)}} if "code-mode" in said:
-                raise Fault(f"Codex cannot use its tools: {said.rstrip('.')}. Reinstall Codex.")
+                raise Fault(f"Codex cannot use its tools: {said.rstrip('.')}.", "Reinstall Codex.")
             case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
                 self._message = text
             case {"type": "turn.completed"}:
@@ -123,8 +139,12 @@ class CodexTurn:
 
     def usage(self) -> Usage:
         """Events name no model and a failed turn has no usage, but the session file has both."""
-        files = self._seat.find([self.sessions], f"*{self.session_id}.jsonl") if self.session_id else []
-        rollout = (files and self._seat.read(files[0])) or b""
+        files = (
+            UserFiles(self._environment.shell).find([self.sessions], f"*{self.session_id}.jsonl")
+            if self.session_id
+            else []
+        )
+        rollout = (files and UserFiles(self._environment.shell).read(files[0])) or b""
         models = re.findall(rb'"type":"turn_context".*?"model":"([^"]+)"', rollout)
         totals = re.findall(rb'"total_token_usage":(\{[^{}]*\})', rollout)
         tokens = self._tokens or (json.loads(totals[-1]) if totals else None)
@@ -140,17 +160,17 @@ class CodexTurn:
 
     def answer(self, ended: Exit) -> str:
         if self._blind_commands and all(self._blind_commands):
-            raise Fault(NO_SANDBOX)
+            raise Fault(*NO_SANDBOX)
         if self._tokens is not None and ended.code == 0:
             return self._message
         if self._resumed and (self.session_id is None or "context window" in self._failure):
             raise SessionLost
         said = (self._failure or last_words(ended)).rstrip(".")
         if "status 401" in said:
-            raise refused("codex", self._seat.credential)
+            raise refused("codex", self._access.credential)
         if re.search(r"usage limit|quota exceeded|rate limit|429 Too Many", said, re.IGNORECASE):
             raise Stopped("usage_limit", f"Codex reached a usage limit: {said}.")
-        raise Fault(f"Codex failed: {said}. Read its log in the run folder.")
+        raise Fault(f"Codex failed: {said}.", "Read its log in the run folder.")
 
 
 def _flags(config: Json) -> list[str]:

@@ -4,8 +4,8 @@ import importlib.util
 import shutil
 from pathlib import Path
 
+from ..core.model import Runtime
 from ..errors import Fault
-from ..record import Runtime
 
 BUNDLED: dict[Runtime, tuple[str, str]] = {
     "claude": ("claude_agent_sdk", "_bundled/claude"),
@@ -22,6 +22,6 @@ def find_program(runtime: Runtime) -> str:
     if on_path := shutil.which(runtime):
         return on_path
     raise Fault(
-        f"The `{runtime}` program is not on PATH. Install it (npm install -g {NPM_PACKAGES[runtime]}), "
-        "or install ccx-loop with its `agents` extra."
+        f"The `{runtime}` program is not on PATH.",
+        f"Install it (npm install -g {NPM_PACKAGES[runtime]}), or install ccx-loop with its `agents` extra.",
     )

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from ..core.model import Runtime
 from ..errors import Fault
-from ..record import Record, Request, RunKind, Runtime, Step
+from ..record import Record, Request, RunKind, Step
 from ..report import render
 from .commands import Message
 from .routing import Action, route
@@ -65,7 +66,7 @@ class Conversation:
             if found := self._runs.subject.request():
                 return found
             if not words:
-                raise Fault("There is no request yet. Say what you want changed.")
+                raise Fault("There is no request yet.", "Say what you want changed.")
             return Request(title=words.partition("\n")[0], text=words, source=CHAT)
 
         return self._runs.open(kind, trigger, request)
@@ -139,7 +140,7 @@ class Conversation:
 
     def _advise(self, trigger: str, action: Action) -> Record | None:
         state, record = self._state, self._open("message", trigger, action.text)
-        self._runs.crew.check([record.implementer])
+        self._runs.agents.check([record.implementer])
         advice = self._runs.steps.advise(record, action.text, state.assistant_talk)
         talk = [*state.assistant_talk, f"Maintainer: {action.text}", f"You: {advice.text}"]
         state.assistant_talk, state.assistant_asked = talk[-LONGEST_TALK:], advice.action == "ask"
@@ -167,7 +168,7 @@ class Conversation:
         return None
 
     def _hand_to(self, runtime: Runtime) -> None:
-        self._runs.crew.check((runtime, self._runs.settings.reviewer_for(runtime)))
+        self._runs.agents.check((runtime, self._runs.settings.reviewer_for(runtime)))
         self._state.runtime = runtime
         self._forget_session()
 

@@ -8,15 +8,16 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..errors import Fault, Halt, Mistake, Stopped
+from ..errors import Fault, Mistake, Stopped, StopSwitch
 from ..loop.check import Checklist
 from ..loop.request import LARGEST_REQUEST, request_from, request_text
 from ..record import EXIT_CODES, Record, Request
 from ..report.console import print_line, print_markdown
 from ..settings import Settings, load
+from ..workspace.builds import Builder
 from ..workspace.folder import RunFolder
 from ..workspace.in_place import InPlace, find_repository
-from ..workspace.process import Runner
+from ..workspace.process import Processes
 from ..workspace.secrets import Secrets
 from .commands import Command, Message, parse
 from .conversation import Conversation
@@ -31,19 +32,21 @@ KEPT_SETTINGS = (
 
 
 class Local:
-    def __init__(self, settings: Settings, halt: Halt, stack: contextlib.ExitStack, request_file: Path | None) -> None:
+    def __init__(
+        self, settings: Settings, stop_switch: StopSwitch, stack: contextlib.ExitStack, request_file: Path | None
+    ) -> None:
         git = find_repository(Path.cwd())
         assert git.cwd
         request = _read_request(request_file) if request_file else None
         self._home = git.cwd / ".ccx-loop"
         folder = stack.enter_context(_own_folder(self._home, Secrets(settings.secret_values())))
-        runner = Runner(halt, folder.secrets)
-        self._workspace = stack.enter_context(InPlace(settings, runner, folder, git))
+        processes = Processes(stop_switch, folder.secrets)
+        self._workspace = stack.enter_context(InPlace(settings, Builder(settings, processes, folder), folder, git))
         if kept := request_file or find_request():
             self._workspace.keep_out(kept)
-        self._halt, self._store = halt, FileStore(folder)
+        self._stop_switch, self._store = stop_switch, FileStore(folder)
         self._tree = WorkingTree(self._workspace, self._store, request)
-        self._runs = Runs(settings, self._workspace, runner, folder, self._store, self._tree, Terminal(folder))
+        self._runs = Runs(settings, self._workspace, processes, folder, self._store, self._tree, Terminal(folder))
 
     def run(self) -> int:
         self._store.state = State()
@@ -52,7 +55,7 @@ class Local:
 
     def resume(self) -> int:
         if not self._tree.holds_the_last_run():
-            raise Mistake("This tree holds no earlier run to continue. Start one with `ccx-loop run`.")
+            raise Mistake("This tree holds no earlier run to continue.", "Start one with `ccx-loop run`.")
         self._pick_up()
         return self._see_through(Command("continue"))
 
@@ -75,7 +78,7 @@ class Local:
             self._tree.refuse_if_dirty(base)
             return "clean."
 
-        checklist.add_agents(self._runs.settings, self._runs.crew)
+        checklist.add_agents(self._runs.settings, self._runs.agents)
         if checklist.add("Working tree", clean):
             checklist.add_baseline(self._runs.settings, self._workspace, base)
         print_markdown(checklist.report(self._runs.publisher.place))
@@ -134,9 +137,9 @@ class Local:
         history = self._home / "history"
         with contextlib.suppress(OSError):
             readline.read_history_file(history)
-        while self._halt.signal in (None, signal.SIGINT):
+        while self._stop_switch.signal in (None, signal.SIGINT):
             try:
-                with self._halt.suspended():
+                with self._stop_switch.suspended():
                     line = input("ccx> " if sys.stdin.isatty() else "")
             except KeyboardInterrupt:
                 print()
@@ -158,9 +161,9 @@ def _read_request(path: Path) -> Request:
         with path.open("rb") as file:
             return request_from(request_text(file.read(LARGEST_REQUEST + 1), str(path)), str(path))
     except OSError as error:
-        raise Mistake(f"Cannot read {path}: {error.strerror}. Write your request there, or name its file.") from None
+        raise Mistake(f"Cannot read {path}: {error.strerror}.", "Write your request there, or name its file.") from None
     except Fault as fault:
-        raise Mistake(str(fault)) from None
+        raise Mistake(fault.cause, fault.remedy) from None
 
 
 @contextlib.contextmanager
@@ -170,7 +173,7 @@ def _own_folder(home: Path, secrets: Secrets) -> Iterator[RunFolder]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise Mistake("Another ccx-loop is working in this tree. Wait for it, or use a git worktree.") from None
+            raise Mistake("Another ccx-loop is working in this tree.", "Wait for it, or use a git worktree.") from None
         folder = RunFolder(home, secrets)
         try:
             yield folder

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..record import Record, Runtime
+from ..core.model import Runtime
+from ..record import Record
 from .commands import Command
 from .state import State
 

@@ -6,16 +6,16 @@ import traceback
 import uuid
 from collections.abc import Callable
 
-from ..agents.crew import Crew
+from ..agents.caller import AgentCaller
 from ..errors import Fault, Stopped
-from ..loop import first_step, run_loop, warm_up
+from ..loop import first_step, run_loop
 from ..loop.steps import Steps, needs_baseline
 from ..record import Ending, Record, Request, Run, RunKind, Step
 from ..report import full_report, result_json
 from ..settings import Settings
 from ..workspace import Workspace
 from ..workspace.folder import RunFolder
-from ..workspace.process import Runner
+from ..workspace.process import Processes
 from .ports import Publisher, Store, Subject
 
 DIFF_IN_SUMMARY = 200_000
@@ -26,16 +26,16 @@ class Runs:
         self,
         settings: Settings,
         workspace: Workspace,
-        runner: Runner,
+        processes: Processes,
         folder: RunFolder,
         store: Store,
         subject: Subject,
         publisher: Publisher,
     ) -> None:
         self.settings, self.store, self.subject, self.publisher = settings, store, subject, publisher
-        self._isolated, self._halt, self._folder = workspace.isolated, runner.halt, folder
-        self.crew = Crew(settings, workspace, runner, folder, publisher.log)
-        self.steps = Steps(settings, workspace, self.crew, folder)
+        self._isolated, self._stop_switch, self._folder = workspace.clean_trees, processes.stop_switch, folder
+        self.agents = AgentCaller(settings, workspace, processes, folder, publisher.log)
+        self.steps = Steps(settings, workspace, self.agents, folder)
 
     def open(self, kind: RunKind, trigger: str, request: Callable[[], Request]) -> Record:
         """A new run, on a copy of the record: nothing is stored until `drive` or `conclude`."""
@@ -81,8 +81,7 @@ class Runs:
         return record
 
     def drive(self, record: Record, first: Step) -> Record:
-        warm_up.during_preflight()
-        self.crew.check((record.implementer, record.reviewer))
+        self.agents.check((record.implementer, record.reviewer))
         record.step = first = first_step(record, first)
         if first != "done" and needs_baseline(record):
             record.step, record.after_baseline = "baseline", first
@@ -92,7 +91,7 @@ class Runs:
         def checkpoint() -> None:
             self._save(record)
             self.publisher.progress(record)
-            self._halt.check()
+            self._stop_switch.check()
 
         if self._attempt(record, lambda: run_loop(record, self.steps, checkpoint)):
             self.publisher.progress(record)
@@ -129,7 +128,7 @@ class Runs:
             work()
             return False
         except Stopped as stop:
-            ending = Ending(outcome="stopped", cause=stop.cause, message=str(stop))
+            ending = Ending(outcome="stopped", cause=stop.kind, message=str(stop))
         except Exception as error:
             ending = Ending(outcome="error", cause="fault", message=explain(error, self._folder))
         earlier = record.run.ending

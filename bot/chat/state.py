@@ -3,8 +3,9 @@
 import json
 from typing import Literal
 
+from ..core.model import Model, Runtime
 from ..errors import Fault
-from ..record import Model, Record, Runtime
+from ..record import Record
 
 VERSION = 1
 
@@ -33,7 +34,7 @@ def read_state(data: bytes, where: str) -> State:
     try:
         version = json.loads(data)["version"]
         if version > VERSION:
-            raise Fault(f"{where} has the newer format version {version}, and was left untouched. Upgrade ccx-loop.")
+            raise Fault(f"{where} has the newer format version {version}, and was left untouched.", "Upgrade ccx-loop.")
         return State.model_validate_json(data)
     except (ValueError, KeyError, TypeError):
-        raise Fault(f"{where} is damaged, and was left untouched. Delete it to start afresh.") from None
+        raise Fault(f"{where} is damaged, and was left untouched.", "Delete it to start afresh.") from None

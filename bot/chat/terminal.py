@@ -33,7 +33,7 @@ class WorkingTree:
     def checked_out(self) -> str:
         if commit := self._git.maybe("rev-parse", "--verify", "--quiet", "HEAD^{commit}"):
             return commit
-        raise Mistake("This repository has no commit yet. Make a first one.")
+        raise Mistake("This repository has no commit yet.", "Make a first one.")
 
     def holds_the_last_run(self) -> bool:
         """False once the user has committed, or thrown away, what the last run left."""
@@ -61,8 +61,8 @@ class WorkingTree:
         if edits := self._workspace.edits_since(base):
             names = ", ".join(map(printable, edits[:3])) + (f" and {len(edits) - 3} more" if edits[3:] else "")
             raise Mistake(
-                f"The working tree has uncommitted changes ({names}). "
-                "Commit or stash them, or pick up the last run with `ccx-loop run --continue`."
+                f"The working tree has uncommitted changes ({names}).",
+                "Commit or stash them, or pick up the last run with `ccx-loop run --continue`.",
             )
 
     def deliver(self, record: Record) -> None:

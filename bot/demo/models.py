@@ -10,7 +10,7 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from ..record import Role, Runtime
+from ..core.model import Role, Runtime
 
 Json = dict[str, Any]
 INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100  # what every reply claims to have used

@@ -6,16 +6,17 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..errors import Halt
+from ..core.builds import Build
+from ..core.model import Role
+from ..errors import StopSwitch
 from ..github.action import run_action
-from ..record import Build, Role, Runtime
 from ..settings import Settings
+from ..workspace import AgentEnvironment
+from ..workspace.builds import Builder
 from ..workspace.folder import RunFolder
 from ..workspace.git import Git
 from ..workspace.in_place import InPlace
 from ..workspace.origin import Origin
-from ..workspace.process import Runner
-from ..workspace.seat import Seat
 
 
 class ScratchClone(InPlace):
@@ -23,15 +24,15 @@ class ScratchClone(InPlace):
 
     _holding = ""
 
-    def verify(self, commit: str) -> Build:
+    def build(self, commit: str) -> Build:
         self._hold(commit)
-        return super().verify(commit)
+        return super().build(commit)
 
     @contextlib.contextmanager
-    def seat(self, role: Role, runtime: Runtime, commit: str, budget_usd: float) -> Iterator[Seat]:
+    def agent_environment(self, role: Role, commit: str) -> Iterator[AgentEnvironment]:
         self._hold(commit)
-        with super().seat(role, runtime, commit, budget_usd) as seat:
-            yield seat
+        with super().agent_environment(role, commit) as environment:
+            yield environment
 
     def _hold(self, commit: str) -> None:
         if commit != self._holding:
@@ -42,13 +43,13 @@ class ScratchClone(InPlace):
 
 
 @contextlib.contextmanager
-def scratch_clone(settings: Settings, runner: Runner, folder: RunFolder, origin: Origin) -> Iterator[ScratchClone]:
+def scratch_clone(settings: Settings, builder: Builder, folder: RunFolder, origin: Origin) -> Iterator[ScratchClone]:
     with tempfile.TemporaryDirectory() as place:
         git = Git(Path(place) / ".git", origin.git_env, origin.git_config, cwd=Path(place))
         git.using(GIT_WORK_TREE=place).run("init", "--quiet")
-        with ScratchClone(settings, runner, folder, git) as workspace:
+        with ScratchClone(settings, builder, folder, git) as workspace:
             yield workspace
 
 
 if __name__ == "__main__":
-    sys.exit(run_action({}, Halt().on_signals(), scratch_clone, settle="--settle" in sys.argv))
+    sys.exit(run_action({}, StopSwitch().on_signals(), scratch_clone, settle="--settle" in sys.argv))

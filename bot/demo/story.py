@@ -37,7 +37,9 @@ def demo(html: Path) -> int:
                 if log[-1].endswith("…"):
                     print_line(log[-1])
         if job.returncode or not hub.pulls:
-            raise Fault(f"The demo did not finish. Its job said: {log[-1].rpartition('::')[2] if log else 'nothing'}")
+            raise Fault(
+                "The demo did not finish.", f"Its job said: {log[-1].rpartition('::')[2] if log else 'nothing'}"
+            )
         for entry in timeline(hub.pulls[0]):
             _show(entry)
         html.write_text(page(hub, hub.pulls[0], banner=SAMPLE["banner"]), encoding="utf-8")

@@ -4,20 +4,22 @@ import json
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 
-from ..errors import Fault, Halt, Mistake
+from ..errors import Fault, Mistake, StopSwitch
 from ..report.console import print_line
 from ..settings import Settings, WrongSettings, action_inputs, load
 from ..workspace import Workspace
+from ..workspace.builds import Builder
 from ..workspace.folder import RunFolder
 from ..workspace.origin import Origin
-from ..workspace.process import Runner
 from .actions import Actions, annotate_error
 from .events import NotForUs, read_trigger
 
-OpenWorkspace = Callable[[Settings, Runner, RunFolder, Origin], AbstractContextManager[Workspace]]
+OpenWorkspace = Callable[[Settings, Builder, RunFolder, Origin], AbstractContextManager[Workspace]]
 
 
-def run_action(flags: Mapping[str, str], halt: Halt, open_workspace: OpenWorkspace, *, settle: bool = False) -> int:
+def run_action(
+    flags: Mapping[str, str], stop_switch: StopSwitch, open_workspace: OpenWorkspace, *, settle: bool = False
+) -> int:
     actions, mistake = Actions.read(), None
     try:
         settings = load({**action_inputs(), **flags})
@@ -33,7 +35,7 @@ def run_action(flags: Mapping[str, str], halt: Halt, open_workspace: OpenWorkspa
         from .job import Job
         from .shift import answer
 
-        job = Job(actions, settings, halt, open_workspace, outputs)
+        job = Job(actions, settings, stop_switch, open_workspace, outputs)
         if settle:
             return tidy_up(job, trigger) if trigger else 0
         if trigger:

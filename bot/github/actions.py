@@ -33,7 +33,7 @@ class Actions(BaseSettings):
         except ValidationError as invalid:
             names = ", ".join(str(error["loc"][0]).upper() for error in invalid.errors())
             raise Mistake(
-                f"{names} must be set, as in a GitHub job. On your own machine, use `ccx-loop run`."
+                f"{names} must be set, as in a GitHub job.", "On your own machine, use `ccx-loop run`."
             ) from None
 
     @property

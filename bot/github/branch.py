@@ -10,7 +10,7 @@ from ..workspace.secrets import Secrets
 from .events import Trigger
 from .remote import Moved, Remote, Update
 from .request import RequestFinder
-from .retrying import Hiccup
+from .retrying import TemporaryFault
 from .store import RefStore
 from .thread import Thread
 
@@ -61,7 +61,7 @@ class Branch:
         try:
             self._remote.push_large_files(self._inspect(tip, record.head))
             self._store.save(Update(f"refs/heads/{self.name}", self.pushed, record.head))
-        except Hiccup:
+        except TemporaryFault:
             self._undeliverable = ""  # worth another try as the run ends
             raise
         except Moved:
@@ -69,7 +69,8 @@ class Branch:
             self._store.save(Update(f"refs/heads/{side}", None, record.head))
             raise Stopped(
                 "branch_moved",
-                f"Somebody changed `{self.name}` during the run, so the work went to `{side}`. Merge what you want.",
+                f"Somebody changed `{self.name}` during the run, so the work went to `{side}`.",
+                "Merge what you want.",
             ) from None
         self.pushed = record.head
 
@@ -91,8 +92,8 @@ class Branch:
         for line in self.git.lines("diff-tree", "-r", "-p", "--text", "--unified=0", old, new):
             if not line.startswith(b"-") and self._secrets.found_in(line):
                 raise Fault(
-                    "The change holds the value of one of the job's secrets, so it was not pushed. "
-                    "Read change.patch, where it is masked, and take the variable out of PASS_ENV if you can."
+                    "The change holds the value of one of the job's secrets, so it was not pushed.",
+                    "Read change.patch, where it is masked, and take the variable out of PASS_ENV if you can.",
                 )
             if pointer := _LFS_POINTER.fullmatch(line):
                 large_files.append(pointer[1].decode())

@@ -5,7 +5,7 @@ import functools
 import tempfile
 from pathlib import Path
 
-from ..agents.crew import Crew
+from ..agents.caller import AgentCaller
 from ..errors import Fault
 from ..loop.check import Checklist
 from ..record import Ending, Record
@@ -31,7 +31,7 @@ def check(job: Job, default_branch: str) -> None:
 
         if checklist.add("Sandbox", sandbox):
             workspace, remote = opened[0]
-            checklist.add_agents(settings, Crew(settings, workspace, job.runner, job.folder, print_line))
+            checklist.add_agents(settings, AgentCaller(settings, workspace, job.processes, job.folder, print_line))
             base = functools.cache(lambda: remote.tip(target))
             if checklist.add("Repository", lambda: f"the token reads `{target}`, at {base()[:7]}."):
                 checklist.add_baseline(settings, workspace, base())

@@ -12,11 +12,11 @@ from urllib.parse import quote
 
 from github import Auth, Github, GithubException
 
-from ..errors import Fault, Halt
+from ..errors import Fault, StopSwitch
 from ..report import key_of
 from ..workspace.secrets import Secrets
 from .payloads import Comment, InlineComment, Post, Pull, Review, User
-from .retrying import TOKEN_REFUSED, Hiccup, patiently
+from .retrying import TOKEN_REFUSED, TemporaryFault, with_retries
 
 WRITES_PER_MINUTE = 60  # GitHub allows 80
 PAGE = 100
@@ -30,14 +30,14 @@ T = TypeVar("T")
 class Refused(Fault):
     """GitHub said no, and would say so again."""
 
-    def __init__(self, message: str, status: int) -> None:
-        super().__init__(message)
+    def __init__(self, cause: str, remedy: str, status: int) -> None:
+        super().__init__(cause, remedy)
         self.status = status
 
 
 class Client:
-    def __init__(self, api_url: str, repository: str, token: str, secrets: Secrets, halt: Halt) -> None:
-        self._api_url, self._token, self._secrets, self._halt = api_url, token, secrets, halt
+    def __init__(self, api_url: str, repository: str, token: str, secrets: Secrets, stop_switch: StopSwitch) -> None:
+        self._api_url, self._token, self._secrets, self._stop_switch = api_url, token, secrets, stop_switch
         self._repo = f"/repos/{repository}"
         self._owner, self._name = repository.split("/")
         self._connections = threading.local()  # PyGithub's connection is not safe to share between threads
@@ -139,7 +139,7 @@ class Client:
     def _once(self, create: Callable[[], T], find: Callable[[], T | None]) -> T:
         """A write that failed may have taken effect, so every retry looks for it first."""
         attempts = itertools.count()
-        return patiently(lambda: (find() if next(attempts) else None) or create(), self._halt)
+        return with_retries(lambda: (find() if next(attempts) else None) or create(), self._stop_switch)
 
     def _list(self, path: str, **query: str) -> list[Any]:
         items: list[Any] = []
@@ -158,7 +158,7 @@ class Client:
             return None
 
     def _call(self, method: str, path: str, body: Any = None, query: Any = None) -> Any:
-        return patiently(lambda: self._send(method, path, body, query), self._halt)
+        return with_retries(lambda: self._send(method, path, body, query), self._stop_switch)
 
     def _send(self, method: str, path: str, body: Any = None, query: Any = None) -> Any:
         if method != "GET":
@@ -174,7 +174,7 @@ class Client:
         self._graphql(name, lambda api: api.graphql_named_mutation(name, values, "clientMutationId"))
 
     def _graphql(self, what: str, request: Callable[[Any], Any]) -> Any:
-        return patiently(lambda: self._request(what, request)[1], self._halt)
+        return with_retries(lambda: self._request(what, request)[1], self._stop_switch)
 
     def _request(self, what: str, request: Callable[[Any], Any]) -> Any:
         if not hasattr(self._connections, "api"):
@@ -186,10 +186,12 @@ class Client:
         except GithubException as error:
             raise _classified(what, error) from None
         except (OSError, ValueError) as error:  # no answer, or one that was cut off
-            raise Hiccup(f"GitHub did not answer {what} ({type(error).__name__}). Wait until it is back.") from None
+            raise TemporaryFault(
+                f"GitHub did not answer {what} ({type(error).__name__}).", "Wait until it is back."
+            ) from None
 
     def _pace(self) -> None:
-        if len(self._writes) == WRITES_PER_MINUTE and not self._halt.signal:
+        if len(self._writes) == WRITES_PER_MINUTE and not self._stop_switch.signal:
             time.sleep(max(0.0, self._writes[0] + 60 - time.monotonic()))
         self._writes.append(time.monotonic())
 
@@ -205,9 +207,11 @@ def _classified(what: str, error: GithubException) -> Fault:
         elif headers.get("x-ratelimit-remaining") == "0":
             wait = max(1.0, float(headers.get("x-ratelimit-reset", 0)) - time.time() + 1)
         until = time.strftime("%H:%M UTC", time.gmtime(time.time() + wait))
-        return Hiccup(f"GitHub's rate limit refused {what}. Wait until {until}.", wait)
+        return TemporaryFault(f"GitHub's rate limit refused {what}.", f"Wait until {until}.", wait)
     if error.status >= 500:
-        return Hiccup(f"GitHub answered {what} with {error.status}. Wait until it is back.")
+        return TemporaryFault(f"GitHub answered {what} with {error.status}.", "Wait until it is back.")
     if error.status == 401:
-        return Refused(TOKEN_REFUSED, 401)
-    return Refused(f"GitHub refused {what} ({error.status} {said}). Check the workflow's `permissions`.", error.status)
+        return Refused(*TOKEN_REFUSED, 401)
+    return Refused(
+        f"GitHub refused {what} ({error.status} {said}).", "Check the workflow's `permissions`.", error.status
+    )

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import TypeVar
 
 from ..chat.commands import Command, Message, parse
-from ..errors import Fault, Halt, Stopped
+from ..errors import Fault, Stopped, StopSwitch
 from ..report import key_of
 from ..report.text import MARKER
 from .events import Trigger
@@ -71,7 +71,7 @@ class Inbox:
     def _number_of(self, post: Post) -> int:
         return post.number if isinstance(post, Comment) and post.issue_url else self._thread.latest
 
-    def watch_for_stop(self, halt: Halt, done: threading.Event) -> None:
+    def watch_for_stop(self, stop_switch: StopSwitch, done: threading.Event) -> None:
         """A running job cannot be sent an event, so it looks for `/ccx stop` itself."""
         client, known = self._thread.client, {comment.id for comment in self._thread.comments}
         while not done.wait(STOP_POLL_SECONDS):
@@ -80,7 +80,7 @@ class Inbox:
                     fresh = comment.id not in known and comment.created_at >= self._now and MARKER not in comment.body
                     stops = fresh and comment.number in self._thread.numbers and Command("stop") in parse(comment.body)
                     if stops and client.can_write(comment.user):
-                        halt.request(Stopped("command", "A maintainer asked the run to stop."))
+                        stop_switch.request(Stopped("command", "A maintainer asked the run to stop."))
 
     def _with_trigger(self, posts: list[P], kind: type[P]) -> list[P]:
         """The job's own event counts as it stood in the payload, whatever has been done to it since."""

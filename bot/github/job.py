@@ -6,16 +6,17 @@ from contextlib import contextmanager
 from functools import cached_property
 
 from ..chat.runs import explain
-from ..errors import Halt, Mistake, Stopped
+from ..errors import Mistake, Stopped, StopSwitch
 from ..record import Record
 from ..report import Place, render
 from ..report.console import print_line
 from ..settings import Settings
 from ..workspace import Workspace
+from ..workspace.builds import Builder
 from ..workspace.folder import RunFolder
 from ..workspace.git import Git
 from ..workspace.origin import Origin
-from ..workspace.process import Runner
+from ..workspace.process import Processes
 from ..workspace.secrets import Secrets
 from .action import OpenWorkspace
 from .actions import Actions, annotate_error
@@ -32,18 +33,18 @@ class Job:
         self,
         actions: Actions,
         settings: Settings,
-        halt: Halt,
+        stop_switch: StopSwitch,
         open_workspace: OpenWorkspace,
         outputs: dict[str, object],
     ) -> None:
         if not settings.github_token:
-            raise Mistake("GITHUB_TOKEN is empty. Leave the `github_token` input out, or give it a token.")
+            raise Mistake("GITHUB_TOKEN is empty.", "Leave the `github_token` input out, or give it a token.")
         token = settings.github_token.get_secret_value()
-        self.actions, self.settings, self.halt, self.outputs = actions, settings, halt, outputs
+        self.actions, self.settings, self.stop_switch, self.outputs = actions, settings, stop_switch, outputs
         self.secrets = Secrets(settings.secret_values())
-        self.client = Client(actions.github_api_url, actions.github_repository, token, self.secrets, halt)
+        self.client = Client(actions.github_api_url, actions.github_repository, token, self.secrets, stop_switch)
         self.origin = Origin(actions.github_server_url, actions.github_repository, token)
-        self.runner = Runner(halt, self.secrets)
+        self.processes = Processes(stop_switch, self.secrets)
         self.place = Place(job_url=actions.job_url)
         self._open_workspace = open_workspace
         self._spent = 0.0
@@ -56,8 +57,9 @@ class Job:
 
     @contextmanager
     def workspace(self) -> Iterator[tuple[Workspace, Remote]]:
-        with self._open_workspace(self.settings, self.runner, self.folder, self.origin) as workspace:
-            remote = Remote(workspace.git, self.halt)
+        builder = Builder(self.settings, self.processes, self.folder)
+        with self._open_workspace(self.settings, builder, self.folder, self.origin) as workspace:
+            remote = Remote(workspace.git, self.stop_switch)
             if self.actions.github_workspace:
                 remote.seed_from(self.actions.github_workspace)
             yield workspace, remote
@@ -70,7 +72,7 @@ class Job:
         """The bot's own pull request shares its issue's state. A branch's name alone does not make it the bot's."""
 
         def store(number: int) -> RefStore:
-            return RefStore(Remote(git, self.halt), number, self.settings, self.secrets, self.halt)
+            return RefStore(Remote(git, self.stop_switch), number, self.settings, self.secrets, self.stop_switch)
 
         thread = Thread(self.client, trigger.issue.number, pull, own=not pull)
         if pull and (named := OWN_BRANCH.fullmatch(pull.head.ref)):

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from ..record import Model
+from ..core.model import Model
 
 Text = Annotated[str, BeforeValidator(lambda value: value or "")]
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import Fault, Halt
+from ..errors import Fault, StopSwitch
 from ..workspace.git import Git, GitFailed
-from .retrying import TOKEN_REFUSED, Hiccup, patiently
+from .retrying import TOKEN_REFUSED, TemporaryFault, with_retries
 
 DEPTHS = ("--depth=50", "--depth=1000", "--unshallow")
 
@@ -29,8 +29,8 @@ class Moved(Exception):
 
 
 class Remote:
-    def __init__(self, git: Git, halt: Halt) -> None:
-        self.git, self._halt = git, halt
+    def __init__(self, git: Git, stop_switch: StopSwitch) -> None:
+        self.git, self._stop_switch = git, stop_switch
         self._whole_history = False
 
     def seed_from(self, checkout: Path) -> None:
@@ -68,7 +68,7 @@ class Remote:
     def tip(self, branch: str, depth: str | None = "--depth=1") -> str:
         if commit := self.fetch(f"refs/heads/{branch}", depth):
             return commit
-        raise Fault(f"The branch `{branch}` does not exist. Restore it, or correct BASE_BRANCH.")
+        raise Fault(f"The branch `{branch}` does not exist.", "Restore it, or correct BASE_BRANCH.")
 
     def fork_point(self, target: str, branch: str) -> tuple[str, str]:
         """Where `branch` left `target`, and its tip; fetches only as much history as that takes."""
@@ -79,7 +79,7 @@ class Remote:
                 tips.append(self.tip(name, None if unneeded else depth))
             if (base := self.git.maybe("merge-base", *tips)) and not self._cut_off(*tips, f"^{base}"):
                 return base, tips[1]
-        raise Fault(f"`{branch}` shares no history with `{target}`. Rebase it onto that branch.")
+        raise Fault(f"`{branch}` shares no history with `{target}`.", "Rebase it onto that branch.")
 
     def _cut_off(self, *span: str) -> bool:
         """Whether history is missing in this span, where a later fork point could be hiding."""
@@ -104,7 +104,7 @@ class Remote:
             except GitFailed as failure:
                 raise _classified(failure) from None
 
-        return patiently(attempt, self._halt)
+        return with_retries(attempt, self._stop_switch)
 
 
 def _classified(failure: GitFailed) -> Exception:
@@ -115,19 +115,21 @@ def _classified(failure: GitFailed) -> Exception:
         return Moved(stale)
     if workflow := re.search(r"create or update workflow (`[^`]+`)", said):
         return Fault(
-            f"GitHub refused the push, because this token may not change {workflow[1]}. Apply change.patch yourself, "
-            "or give the Action a token with the `workflows` permission."
+            f"GitHub refused the push, because this token may not change {workflow[1]}.",
+            "Apply change.patch yourself, or give the Action a token with the `workflows` permission.",
         )
     if re.search(r"Authentication failed|could not read Username|error: 401|HTTP 401", said):
-        return Fault(TOKEN_REFUSED)
+        return Fault(*TOKEN_REFUSED)
     rejected = re.search(r"\[remote rejected\] \((?!atomic|failed|cannot lock|incorrect old|Internal)(.*)\)", said)
     if rejected or re.search(r"error: 40[34]|HTTP 403|Permission to|not found", said):
-        reason = " ".join(re.findall(r"(?m)^remote: (.*\S)", said))[:500] or (rejected[1] if rejected else str(failure))
-        return Fault(
-            f"GitHub refused git's request ({reason}). Check the token's `contents: write` permission and the "
-            "repository's rules for `ccx/` branches."
+        reason = " ".join(re.findall(r"(?m)^remote: (.*\S)", said))[:500] or (
+            rejected[1] if rejected else failure.cause
         )
-    return Hiccup(f"{str(failure).rstrip('.')}. Wait until GitHub is back.")
+        return Fault(
+            f"GitHub refused git's request ({reason}).",
+            "Check the token's `contents: write` permission and the repository's rules for `ccx/` branches.",
+        )
+    return TemporaryFault(f"{failure.cause}", "Wait until GitHub is back.")
 
 
 def _copy_new(source: str, target: str) -> None:

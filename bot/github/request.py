@@ -7,14 +7,14 @@ from urllib.parse import unquote
 import httpx
 
 from ..chat.commands import parse
-from ..errors import Fault, Halt
+from ..errors import Fault, StopSwitch
 from ..loop.request import LARGEST_REQUEST, request_from, request_text
 from ..record import Request
 from ..report.text import MARKER
 from ..workspace.git import printable
 from .payloads import Issue
 from .remote import Remote
-from .retrying import Hiccup, patiently
+from .retrying import TemporaryFault, with_retries
 from .thread import Thread
 from .visible import IMAGE, plain, visible
 
@@ -24,8 +24,8 @@ _REMEDY = "Paste the request into the issue, or commit the file and name its pat
 
 
 class RequestFinder:
-    def __init__(self, thread: Thread, remote: Remote, repository_url: str, halt: Halt) -> None:
-        self._thread, self._remote, self._git, self._halt = thread, remote, remote.git, halt
+    def __init__(self, thread: Thread, remote: Remote, repository_url: str, stop_switch: StopSwitch) -> None:
+        self._thread, self._remote, self._git, self._stop_switch = thread, remote, remote.git, stop_switch
         self._repository_url = repository_url
 
     def on_issue(self, issue: Issue, base: str) -> Request:
@@ -52,7 +52,7 @@ class RequestFinder:
             return _request(pull, "the pull request", [plain(pull.title), visible(pull.body)])
         if paths[1:]:
             raise Fault(
-                f"This pull request changes several request files ({', '.join(map(printable, paths))}). Keep one."
+                f"This pull request changes several request files ({', '.join(map(printable, paths))}).", "Keep one."
             )
         source = printable(paths[0])
         return _request(pull, source, [_file_text(self._committed(head, paths[0]), source)])
@@ -75,9 +75,9 @@ class RequestFinder:
     def _linked(self, url: str) -> bytes:
         if self._is_attachment(url):
             try:
-                return patiently(lambda: _download(url), self._halt)
-            except Hiccup as hiccup:
-                raise Fault(f"The attached REQUEST.md could not be fetched ({hiccup}). {_REMEDY}") from None
+                return with_retries(lambda: _download(url), self._stop_switch)
+            except TemporaryFault as fault:
+                raise Fault(f"The attached REQUEST.md could not be fetched ({fault.cause}).", _REMEDY) from None
         if blob := re.match(
             rf"{re.escape(self._repository_url)}/(?:blob|raw)/(?:refs/heads/)?(.+)", url, re.IGNORECASE
         ):
@@ -86,7 +86,7 @@ class RequestFinder:
             for split in range(1, len(parts)):
                 if commit := self._commit_named("/".join(parts[:split])):
                     return self._committed(commit, "/".join(parts[split:]))
-        raise Fault(f"The linked REQUEST.md is neither attached nor in this repository. {_REMEDY}")
+        raise Fault("The linked REQUEST.md is neither attached nor in this repository.", _REMEDY)
 
     def _commit_named(self, name: str) -> str | None:
         if re.fullmatch(r"[0-9a-f]{40}", name):
@@ -100,7 +100,7 @@ class RequestFinder:
         for name in (path, f"{folder}REQUEST.md", f"{folder}request.md"):
             if (data := self._git.file(commit, name)) is not None:
                 return data
-        raise Fault(f"The request names `{printable(path)}`, which is not in commit {commit[:7]}. {_REMEDY}")
+        raise Fault(f"The request names `{printable(path)}`, which is not in commit {commit[:7]}.", _REMEDY)
 
 
 def _download(url: str) -> bytes:
@@ -108,12 +108,12 @@ def _download(url: str) -> bytes:
     try:
         with httpx.stream("GET", url, follow_redirects=True, timeout=20) as response:
             if response.is_server_error:
-                raise Hiccup(f"status {response.status_code}")
+                raise TemporaryFault(f"status {response.status_code}", _REMEDY)
             if response.is_error or "text/html" in response.headers.get("content-type", ""):
-                raise Fault(f"The attached REQUEST.md cannot be read by a job, as in any private repository. {_REMEDY}")
+                raise Fault("The attached REQUEST.md cannot be read by a job, as in any private repository.", _REMEDY)
             return next(response.iter_bytes(LARGEST_REQUEST + 1), b"")
     except httpx.HTTPError as error:
-        raise Hiccup(type(error).__name__) from None
+        raise TemporaryFault(type(error).__name__, _REMEDY) from None
 
 
 def _file_text(data: bytes, source: str) -> str:

@@ -42,7 +42,7 @@ def answer(job: Job, trigger: Trigger, mistake: Mistake | None) -> None:
         raise
     except Exception as failure:
         body = job.report_failure(failure)
-        if not (isinstance(failure, Stopped) and failure.cause == "superseded"):
+        if not (isinstance(failure, Stopped) and failure.kind == "superseded"):
             _turn_down(job, trigger, body)
 
 
@@ -80,7 +80,7 @@ class Shift:
                 raise NotForUs("it has been handled already")
             if closed and any(queued.message.command.verb not in ONLY_TALK for queued in queue):
                 self._start_afresh()
-            threading.Thread(target=inbox.watch_for_stop, args=(job.halt, done), daemon=True).start()
+            threading.Thread(target=inbox.watch_for_stop, args=(job.stop_switch, done), daemon=True).start()
             self._handle_all(queue)
         finally:
             done.set()
@@ -116,11 +116,11 @@ class Shift:
 
     def _handle_all(self, queue: list[Queued]) -> None:
         job, thread, store, trigger = self._job, self._thread, self._store, self._trigger
-        finder = RequestFinder(thread, self._remote, job.actions.repository_url, job.halt)
+        finder = RequestFinder(thread, self._remote, job.actions.repository_url, job.stop_switch)
         target = job.settings.base_branch or trigger.repository.default_branch
         branch = Branch(thread, trigger, self._remote, store, finder, job.secrets, target)
         publisher = ThreadPublisher(job, thread, branch, store, asked_on=trigger.issue.number)
-        runs = Runs(job.settings, self._workspace, job.runner, job.folder, store, branch, publisher)
+        runs = Runs(job.settings, self._workspace, job.processes, job.folder, store, branch, publisher)
         conversation = Conversation(runs)
         job.set_outcome("no_change")
         for queued in self._after_last_stop(queue, conversation):
@@ -134,7 +134,7 @@ class Shift:
                 job.outputs |= {"branch": branch.name, "commit": branch.pushed}
             if thread.pull:
                 job.outputs |= {"pr_number": thread.pull.number, "pr_url": thread.pull.html_url}
-            if job.halt.reason:
+            if job.stop_switch.reason:
                 break
 
     def _handle(self, message: Message, conversation: Conversation, publisher: ThreadPublisher) -> bool:

@@ -10,8 +10,8 @@ from nacl.exceptions import CryptoError
 from nacl.secret import SecretBox
 
 from ..chat.state import Lease, State, read_state
-from ..errors import Fault, Halt, Stopped
-from ..record import Runtime
+from ..core.model import Runtime
+from ..errors import Fault, Stopped, StopSwitch
 from ..settings import Settings
 from ..workspace.git import Blob
 from ..workspace.secrets import Secrets
@@ -21,9 +21,11 @@ LEASE_SECONDS, RENEW_SECONDS = 180, 45
 
 
 class RefStore:
-    def __init__(self, remote: Remote, number: int, settings: Settings, secrets: Secrets, halt: Halt) -> None:
+    def __init__(
+        self, remote: Remote, number: int, settings: Settings, secrets: Secrets, stop_switch: StopSwitch
+    ) -> None:
         self._remote, self._git = remote, remote.git
-        self._settings, self._secrets, self._halt = settings, secrets, halt
+        self._settings, self._secrets, self._stop_switch = settings, secrets, stop_switch
         self._ref = f"refs/ccx-loop/{number}"
         self._lock = threading.Lock()
         self._over = threading.Event()
@@ -47,7 +49,7 @@ class RefStore:
         """Waits until the lease is free or stale, takes it, and keeps renewing it."""
         self._job, pause = job, 0.5
         while True:
-            self._halt.check()
+            self._stop_switch.check()
             held = self.read().lease
             with contextlib.suppress(Moved):
                 if not held or held.expires < time.time():
@@ -92,7 +94,7 @@ class RefStore:
                     raise
             if self.superseded:
                 lost = Stopped("superseded", "Another job took this thread over.")
-                self._halt.request(lost)
+                self._stop_switch.request(lost)
                 raise lost
 
     def _write(self, state: State, *along_with: Update) -> None:

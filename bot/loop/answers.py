@@ -6,7 +6,8 @@ from typing import Any, Literal, Self
 from pydantic import ValidationError, model_validator
 from pydantic.json_schema import GenerateJsonSchema
 
-from ..record import Model, Runtime, Severity
+from ..core.model import Model, Runtime
+from ..record import Severity
 
 
 class Unreadable(Exception):

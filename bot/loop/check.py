@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from ..agents.crew import Crew
+from ..agents.caller import AgentCaller
+from ..core.builds import Build
+from ..core.model import Runtime
 from ..errors import Fault
-from ..record import Build, Notes, Runtime
 from ..report import Place, render
 from ..settings import Settings
-from ..workspace import Workspace
+from ..workspace import Background, Workspace
 from .steps import setup_fault
 
 
@@ -38,16 +39,16 @@ class Checklist:
             self._checks.append(Check(name, False, str(fault)))
         return self._checks[-1].ok
 
-    def add_agents(self, settings: Settings, crew: Crew) -> None:
+    def add_agents(self, settings: Settings, agents: AgentCaller) -> None:
         def payer(runtime: Runtime) -> str:
-            return f"installed, and paid for by {crew.check([runtime])[runtime]} (not tried against the provider)."
+            return f"installed, and paid for by {agents.check([runtime])[runtime]} (not tried against the provider)."
 
         for runtime in dict.fromkeys((settings.implementer, settings.reviewer_for(settings.implementer))):
             self.add(runtime.title(), partial(payer, runtime))
 
     def add_baseline(self, settings: Settings, workspace: Workspace, base: str) -> None:
         def build() -> str:
-            workspace.begin(Notes(), [])
+            workspace.begin(Background(base))
             self._baseline = workspace.baseline(base)
             if fault := setup_fault(self._baseline):
                 raise fault

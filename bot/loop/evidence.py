@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
-from ..record import Build, Checks, Evidence, Record
+from ..core.builds import Build
+from ..evidence.test_files import TestChanges
+from ..record import Checks, Evidence, Record
 from ..workspace import Workspace
 from ..workspace.git import Blob, printable
-from .conventions import TestChanges
 
 
 def gather(record: Record, workspace: Workspace, tests: TestChanges) -> Evidence:
@@ -17,7 +18,7 @@ def gather(record: Record, workspace: Workspace, tests: TestChanges) -> Evidence
         touched_tests=[printable(path) for path in touched],
         new_tests=[printable(path) for path in new],
     )
-    if not record.build or record.red or not workspace.isolated:
+    if not record.build or record.red or not workspace.clean_trees:
         evidence.why_not_checked = "no_build" if not record.build else "not_green" if record.red else "in_place"
         return evidence
 
@@ -51,7 +52,7 @@ def _build_variant(record: Record, workspace: Workspace, commit: str, files: Map
     for known in (record.build, record.baseline):
         if known and git.tree_of(known.commit) == git.tree_of(variant):
             return known
-    return workspace.verify(variant)
+    return workspace.build(variant)
 
 
 def _conclusive(build: Build) -> bool:

@@ -4,18 +4,21 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
-from ..agents import SessionLost
-from ..agents.crew import Crew
+from ..agents import Assignment, SessionLost
+from ..agents.caller import AgentCaller
+from ..core.builds import DIRECT_CONNECTION, Build
+from ..core.calls import Session
+from ..core.model import Role, Runtime
 from ..errors import Fault, Stopped
-from ..record import DIRECT_CONNECTION, Build, Record, Role, Runtime, Session
+from ..evidence.test_files import TestChanges, sort_changes
+from ..record import Record
 from ..report.text import commit_subject
 from ..settings import Settings
-from ..workspace import Workspace
+from ..workspace import AgentEnvironment, Background, Workspace
 from ..workspace.folder import RunFolder
-from ..workspace.seat import Seat
-from . import evidence, findings, warm_up
+from ..workspace.user_files import UserFiles
+from . import evidence, findings
 from .answers import Advice, Answer, Review, Unreadable, Work
-from .conventions import TestChanges, sort_changes
 from .diff import Diff, diff_for_prompt
 from .prompting import guidance_in, prompt
 
@@ -24,14 +27,18 @@ A = TypeVar("A", bound=Answer)
 
 
 class Steps:
-    def __init__(self, settings: Settings, workspace: Workspace, crew: Crew, folder: RunFolder) -> None:
-        self._settings, self._workspace, self._crew, self._folder = settings, workspace, crew, folder
+    def __init__(self, settings: Settings, workspace: Workspace, agents: AgentCaller, folder: RunFolder) -> None:
+        self._settings, self._workspace, self._agents, self._folder = settings, workspace, agents, folder
         self._git = workspace.git
+        self._written: list[str] = []
 
     def take(self, record: Record) -> None:
         """Each step is the method of its name."""
-        self._workspace.begin(record.run.notes, record.baseline.reached_hosts if record.baseline else [])
-        getattr(self, record.step)(record)
+        self._workspace.begin(Background(record.base, record.baseline.reached_hosts if record.baseline else []))
+        try:
+            getattr(self, record.step)(record)
+        finally:
+            record.run.notes.blocked_hosts = sorted({*record.run.notes.blocked_hosts, *self._workspace.blocked_hosts()})
 
     def baseline(self, record: Record) -> None:
         record.baseline = self._workspace.baseline(record.base)
@@ -43,7 +50,7 @@ class Steps:
 
     def verify(self, record: Record) -> None:
         if record.verify_cmd:
-            record.builds.append(self._workspace.verify(record.head))
+            record.builds.append(self._workspace.build(record.head))
         for finding in record.having("fixed"):
             if finding.repro and finding.reproduced:
                 finding.repro_after = self._workspace.reproduce(record.head, finding.repro)
@@ -51,11 +58,11 @@ class Steps:
     def review(self, record: Record) -> None:
         diff, tests = self._diff(record, REVIEW_DIFF_BYTES), self._tests(record)
 
-        def ask(problem: str | None, seat: Seat) -> str:
+        def ask(problem: str | None, seat: AgentEnvironment) -> str:
             patch = None
             if diff.unshown:
                 with self._folder.patch.open("rb") as whole:
-                    patch = seat.write(seat.scratch / "change.patch", whole)
+                    patch = UserFiles(seat.shell).write(seat.scratch / "change.patch", whole)
             touched = tests.touched + tests.touched_in_source
             return self._prompt("review", record, diff=diff, patch=patch, touched=touched, problem=problem)
 
@@ -84,10 +91,10 @@ class Steps:
         runtime: Runtime = "claude" if "claude" in (record.implementer, record.reviewer) else "codex"
         diff = self._diff(record, SUMMARY_DIFF_BYTES)
         try:
-            said = self._crew.ask(record, "summariser", runtime, prompt("summarise", record=record, diff=diff))
+            said = self._ask(record, "summariser", runtime, lambda _: prompt("summarise", record=record, diff=diff))
             record.summary = said.strip() or None
         except (Fault, Stopped) as failure:
-            if isinstance(failure, Stopped) and failure.cause not in ("cost", "time", "usage_limit"):
+            if isinstance(failure, Stopped) and failure.kind not in ("cost", "time", "usage_limit"):
                 raise
         record.run.notes.summariser_failed = not record.summary
 
@@ -95,7 +102,7 @@ class Steps:
         """The assistant's turn. It reads the record and the code, and changes neither."""
         diff = self._diff(record, SUMMARY_DIFF_BYTES)
 
-        def ask(problem: str | None, _: Seat) -> str:
+        def ask(problem: str | None, _: AgentEnvironment) -> str:
             return self._prompt("assistant", record, task=task, earlier=earlier, diff=diff, problem=problem)
 
         return self._answer(record, "assistant", record.implementer, Advice, ask)
@@ -121,7 +128,7 @@ class Steps:
     def _work(self, record: Record, template: str, subject: str, **values: Any) -> Work:
         """One turn of the implementer. Whatever it leaves is recorded, however the turn ends."""
 
-        def ask(problem: str | None, _: Seat) -> str:
+        def ask(problem: str | None, _: AgentEnvironment) -> str:
             briefed = bool(record.session and record.session.id)
             if problem and briefed:
                 return prompt("retry", problem=problem)
@@ -130,7 +137,6 @@ class Steps:
         if not record.session or record.session.runtime != record.implementer:
             record.session = Session(runtime=record.implementer)
         earlier_calls = len(record.run.calls)
-        warm_up.during_first_turn()
         try:
             try:
                 work = self._answer(record, "implementer", record.implementer, Work, ask)
@@ -139,7 +145,10 @@ class Steps:
                 work = self._answer(record, "implementer", record.implementer, Work, ask)
         finally:
             if len(record.run.calls) > earlier_calls:  # otherwise a limit kept the agent from its seat
-                if (tree := self._workspace.snapshot()) != self._git.tree_of(record.head):
+                snapshot = self._workspace.snapshot(self._written, record.request.text)
+                record.run.notes.undeliverable += [file.path for file in snapshot.left_out if file.why == "submodule"]
+                record.run.notes.left_out += [file.path for file in snapshot.left_out if file.why != "submodule"]
+                if (tree := snapshot.tree) != self._git.tree_of(record.head):
                     message = commit_subject(self._folder.secrets.scrub_text(subject))
                     self._set_head(record, self._git.commit(tree, record.head, message))
                 record.session.commit = record.head
@@ -152,13 +161,13 @@ class Steps:
         role: Role,
         runtime: Runtime,
         kind: type[A],
-        ask: Callable[[str | None, Seat], str],
+        ask: Callable[[str | None, AgentEnvironment], str],
         check: Callable[[A], None] = lambda _: None,
     ) -> A:
         """An answer that cannot be read, or that contradicts itself, gets one retry."""
         problem = None
         for _ in range(2):
-            said = self._crew.ask(record, role, runtime, partial(ask, problem), kind.shape())
+            said = self._ask(record, role, runtime, partial(ask, problem), kind.shape())
             try:
                 check(answer := kind.read(said))
             except Unreadable as unreadable:
@@ -166,9 +175,28 @@ class Steps:
             else:
                 return answer
         raise Fault(
-            f"{runtime.title()}, the {role}, gave no usable answer in two tries: {problem}. "
-            "Both answers are in the run folder."
+            f"{runtime.title()}, the {role}, gave no usable answer in two tries: {problem}.",
+            "Both answers are in the run folder.",
         )
+
+    def _ask(
+        self, record: Record, role: Role, runtime: Runtime, text: Callable[[AgentEnvironment], str], schema: Any = None
+    ) -> str:
+        run = record.run
+        seconds = run.max_minutes * 60 - sum(call.seconds for call in run.budgeted_calls)
+        if run.spent_usd >= run.max_cost_usd:
+            raise Stopped("cost", f"The agents spent ${run.spent_usd:.2f}, and MAX_COST_USD is {run.max_cost_usd:g}.")
+        if seconds <= 0:
+            raise Stopped("time", f"The agents timed out: MAX_MINUTES is {run.max_minutes:g}.")
+        session = record.session if role == "implementer" else None
+        budget = run.max_cost_usd - run.spent_usd
+        reply = self._agents.ask(Assignment(role, runtime, record.head, text, budget, seconds, schema, session))
+        run.calls.append(reply.call)
+        record.session = reply.session or record.session
+        self._written = list(reply.written)
+        if reply.failure:
+            raise reply.failure
+        return reply.answer
 
     def _diff(self, record: Record, room: int) -> Diff:
         return diff_for_prompt(self._git, record.base, record.head, self._git.changes(record.base, record.head), room)
@@ -193,12 +221,14 @@ def setup_fault(baseline: Build) -> Fault | None:
     name = "SETUP_CMD" if baseline.stage == "setup" else "VERIFY_CMD"
     said = f"{name} failed before any change (exit {baseline.exit_code})"
     if hosts := [host for host in baseline.blocked_hosts if host != DIRECT_CONNECTION]:
-        return Fault(f"{said}, with connections blocked. Add `AGENT_HOSTS: {' '.join(hosts)}` to the workflow's env.")
+        return Fault(
+            f"{said}, with connections blocked.", f"Add `AGENT_HOSTS: {' '.join(hosts)}` to the workflow's env."
+        )
     if baseline.blocked_hosts:
-        return Fault(f"{said}, with connections blocked that ignore the proxy. Set `AGENT_NETWORK: open`.")
+        return Fault(f"{said}, with connections blocked that ignore the proxy.", "Set `AGENT_NETWORK: open`.")
     if baseline.could_not_run:
-        return Fault(f"{said}: a program is missing or not executable. Install it first, or correct {name}.")
+        return Fault(f"{said}: a program is missing or not executable.", f"Install it first, or correct {name}.")
     if baseline.stage == "setup":
         remedy = "It timed out; raise VERIFY_MINUTES." if baseline.timed_out else "Correct it, going by its output."
-        return Fault(f"{said}. {remedy}")
+        return Fault(f"{said}.", remedy)
     return None

@@ -61,7 +61,7 @@ class Project:
         try:
             value = parse(self._text(name)) if self.has(name) else {}
         except ValueError as error:
-            raise Mistake(f"{name} cannot be read ({error}). Mend it, then run `ccx-loop init` again.") from None
+            raise Mistake(f"{name} cannot be read ({error}).", "Mend it, then run `ccx-loop init` again.") from None
         for key in keys:
             value = value.get(key) if isinstance(value, dict) else None
         return value if isinstance(value, dict) else {}

@@ -15,12 +15,14 @@ ON_GITHUB = re.compile(r"(?:\w+://)?(?:[^/@]+@)?github\.com[:/]([^/]+/[^/]+?)(?:
 
 def action_reference(given: str | None) -> str:
     if given and not REFERENCE.fullmatch(given):
-        raise Mistake(f"--action must be OWNER/REPO@REF, the repository that holds your ccx-loop, not {given!r}.")
+        raise Mistake(
+            f"--action must be OWNER/REPO@REF, not {given!r}.", "Name the repository that holds your ccx-loop."
+        )
     if reference := given or _installed_from():
         return reference
     raise Mistake(
-        "This ccx-loop was not installed from a commit that is on GitHub, so the workflow has nothing to use. "
-        "Push ccx-loop to a repository of yours, and pass --action OWNER/REPO@REF."
+        "This ccx-loop was not installed from a commit that is on GitHub, so the workflow has nothing to use.",
+        "Push ccx-loop to a repository of yours, and pass --action OWNER/REPO@REF.",
     )
 
 

@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..record import DIRECT_CONNECTION, Record
+from ..core.builds import DIRECT_CONNECTION
+from ..record import Record
 from .rendering import reports
 from .text import MARKER
 

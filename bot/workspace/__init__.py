@@ -1,36 +1,82 @@
-"""Where agents and builds run. The loop sees only this protocol."""
+"""Where agents and builds run. The loop sees only what is in this file."""
 
+from collections.abc import Collection
 from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
-from ..record import Build, Notes, Role, Runtime
+from ..core.builds import Build
+from ..core.files import LeftOut
+from ..core.model import Role
 from .git import Git
-from .seat import Seat
+from .process import Shell
+
+
+@dataclass(frozen=True)
+class Background:
+    """What the workspace needs to know about the change, including what earlier jobs learned."""
+
+    base: str
+    hosts: Collection[str] = ()  # that the baseline reached
+    byproducts: Collection[str] = ()  # the `created_files` of earlier builds
+    target: tuple[str, str] | None = None  # the branch that the change is for, and its tip
+    may_execute: bool = True  # False for a fork's code, which is only ever read
+
+
+@dataclass(frozen=True)
+class AgentEnvironment:
+    """What one agent gets for one step."""
+
+    shell: Shell
+    scratch: Path  # outside the tree; the agent may read it
+    confined: bool = False  # the workspace is the sandbox, so the CLI needs none of its own and may hold no key
+    may_execute: bool = True
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """What the implementer has left."""
+
+    tree: str
+    left_out: list[LeftOut] = field(default_factory=list)
+    merged: list[str] = field(default_factory=list)  # known commits that it merged, which become further parents
 
 
 class Workspace(Protocol):
     """Each method makes ready whatever it needs, so a resumed run may start at any of them."""
 
     git: Git
-    isolated: bool
+    clean_trees: bool  # builds run on copies, so any commit can be built. In place, only the tree as it stands can.
+    confined: bool  # agents and builds run as other users, who hold no key
 
     def check_program(self, path: str) -> None:
         """Raises `Fault` if the agents could not start this CLI here."""
 
-    def begin(self, notes: Notes, learned_hosts: list[str]) -> None:
-        """Starts a run: where to note what the reader should know, and the hosts that an earlier baseline reached."""
+    def begin(self, background: Background) -> None:
+        """Called before every step."""
+
+    def take_edits(self, head: str) -> str:
+        """`head`, or a commit on top of it with what a person has edited in place. Raises `Stopped` if HEAD moved."""
 
     def baseline(self, base: str) -> Build:
         """Builds base, the repository's own trusted code."""
 
-    def seat(self, role: Role, runtime: Runtime, commit: str, budget_usd: float) -> AbstractContextManager[Seat]:
-        """One agent's step on `commit`. Raises `Stopped` on leaving if the budget cut the step short."""
-
-    def snapshot(self) -> str:
-        """The git tree of what the implementer has left, after its seat has closed."""
-
-    def verify(self, commit: str) -> Build:
-        """Builds `commit`. In place, that is always head."""
+    def build(self, commit: str) -> Build:
+        """In place, the result may be about a commit on top of `commit`, if the tree changed under the build."""
 
     def reproduce(self, commit: str, command: str) -> Build | None:
-        """Runs a finding's reproducer, leaving no trace. None where there is no sandbox to run it in."""
+        """Runs a reviewer's command on `commit`, leaving no trace. None where it cannot be run safely."""
+
+    def agent_environment(self, role: Role, commit: str) -> AbstractContextManager[AgentEnvironment]:
+        """For one agent's step on `commit`."""
+
+    def snapshot(self, written: Collection[str], words: str) -> Snapshot:
+        """After an implementer's step: the tree of its commit, with what changed in that step.
+
+        `written` are the files that it used an editing tool on, and `words` is what was asked and what it answered.
+        They tell a file that is meant for the change from one that a build happened to write.
+        """
+
+    def blocked_hosts(self) -> list[str]:
+        """Those that agents or builds were refused since this was last asked."""

@@ -1,19 +1,18 @@
 """Runs the user's commands, and reproducers, and says what happened."""
 
 import shutil
-from typing import Literal
 
-from ..record import Build
+from ..core.builds import Build, Stage
 from ..settings import Settings
 from .folder import RunFolder
-from .process import Runner, Shell
+from .process import Processes, Shell
 
 REPRO_SECONDS = 120
 
 
 class Builder:
-    def __init__(self, settings: Settings, runner: Runner, folder: RunFolder) -> None:
-        self._settings, self._runner, self._folder = settings, runner, folder
+    def __init__(self, settings: Settings, processes: Processes, folder: RunFolder) -> None:
+        self._settings, self._processes, self._folder = settings, processes, folder
         self._limit = settings.verify_minutes * 60
 
     def setup(self, shell: Shell, commit: str) -> Build:
@@ -31,13 +30,11 @@ class Builder:
     def reproduce(self, shell: Shell, commit: str, command: str) -> Build:
         return self._run("repro", command, shell, commit, min(REPRO_SECONDS, self._limit))
 
-    def _run(
-        self, stage: Literal["setup", "verify", "repro"], script: str | None, shell: Shell, commit: str, limit: float
-    ) -> Build:
+    def _run(self, stage: Stage, script: str | None, shell: Shell, commit: str, limit: float) -> Build:
         if not script:
             return Build(commit=commit, stage=stage, exit_code=0, seconds=0, output="", log="")
         log = self._folder.new_log(stage)
-        ended = self._runner.run(strict_shell(script), shell, log=log, timeout=limit)
+        ended = self._processes.run(strict_shell(script), shell, log=log, timeout=limit)
         return Build(
             commit=commit,
             stage=stage,

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from ..core.files import FileChange
 from ..errors import Fault
-from ..record import FileChange
 
 GITLINK, SYMLINK, REGULAR = "160000", "120000", "100644"
 ALWAYS = {"core.hooksPath": os.devnull, "core.fsmonitor": "false", "core.quotePath": "false", "gc.auto": "0"}
@@ -21,9 +21,11 @@ STATUSES: dict[str, Literal["added", "deleted", "renamed"]] = {"A": "added", "D"
 
 class GitFailed(Fault):
     def __init__(self, command: str, stderr: str) -> None:
-        said = f"git {command} failed: {' '.join(stderr.split())[-600:]}"
-        no_lfs = re.search(r"git-lfs.*not found|'lfs' is not a git command", stderr)
-        super().__init__("This repository uses Git LFS, and git-lfs is missing. Install it." if no_lfs else said)
+        if re.search(r"git-lfs.*not found|'lfs' is not a git command", stderr):
+            super().__init__("This repository uses Git LFS, and git-lfs is missing.", "Install it.")
+        else:
+            said = " ".join(stderr.split())[-600:].rstrip(".")
+            super().__init__(f"git {command} failed: {said}.", "Mend what git names.")
         self.stderr = stderr
 
 

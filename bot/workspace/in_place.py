@@ -5,18 +5,20 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Self
 
+from ..core.builds import Build
+from ..core.files import LeftOut
+from ..core.model import Role
 from ..errors import Fault, Mistake, Stopped
-from ..record import Build, Notes, Role, Runtime
 from ..settings import Settings
+from . import AgentEnvironment, Background, Snapshot
 from .builds import Builder
 from .folder import RunFolder
 from .git import Git, path_list, paths_in, printable
-from .process import Runner, Shell
-from .seat import Seat
+from .process import Shell
 from .tree import Tree
 
 AGENTS_MOVE = "ccx-loop agent"  # how the reflog tells an agent's commits and switches from the user's
@@ -24,26 +26,26 @@ AGENTS_MOVE = "ccx-loop agent"  # how the reflog tells an agent's commits and sw
 
 def find_repository(folder: Path) -> Git:
     if not shutil.which("git"):
-        raise Mistake("git is not on PATH. Install it.")
+        raise Mistake("git is not on PATH.", "Install it.")
     asked = ["git", "rev-parse", "--show-toplevel", "--absolute-git-dir"]
     found = subprocess.run(asked, cwd=folder, capture_output=True)
     if found.returncode:
         said = found.stderr.decode(errors="replace").partition("\n")[0]
-        raise Mistake(f"This is not a git work tree ({said}). Change to your repository, or run `git init`.")
+        raise Mistake(f"This is not a git work tree ({said}).", "Change to your repository, or run `git init`.")
     top, git_dir = os.fsdecode(found.stdout).splitlines()
     return Git(Path(git_dir), os.environ, cwd=Path(top))
 
 
 class InPlace:
-    isolated = False
+    clean_trees = False
+    confined = False
 
-    def __init__(self, settings: Settings, runner: Runner, folder: RunFolder, git: Git) -> None:
+    def __init__(self, settings: Settings, builder: Builder, folder: RunFolder, git: Git) -> None:
         assert git.cwd
         self.git = git
         self._settings, self._folder = settings, folder
-        self._builder = Builder(settings, runner, folder)
+        self._builder = builder
         self._shell = Shell(git.cwd, os.environ)
-        self._notes = Notes()
         self._scratch = Path(tempfile.mkdtemp(prefix="ccx-loop-"))
         self._kept_out: list[str] = []
         self.tree = Tree(git, git.cwd, self._scratch / "index")
@@ -91,15 +93,21 @@ class InPlace:
 
     def check_program(self, path: str) -> None:
         if not os.access(path, os.X_OK):
-            raise Fault(f"{path} is not executable. Reinstall it.")
+            raise Fault(f"{path} is not executable.", "Reinstall it.")
 
-    def begin(self, notes: Notes, learned_hosts: list[str]) -> None:
-        self._notes = notes
+    def begin(self, background: Background) -> None:
+        pass
+
+    def take_edits(self, head: str) -> str:
+        return head
+
+    def blocked_hosts(self) -> list[str]:
+        return []
 
     def baseline(self, base: str) -> Build:
-        return self.verify(base)
+        return self.build(base)
 
-    def verify(self, commit: str) -> Build:
+    def build(self, commit: str) -> Build:
         with self._not_part_of_the_change():
             return self._builder.build(self._shell, commit)
 
@@ -107,22 +115,25 @@ class InPlace:
         return None
 
     @contextlib.contextmanager
-    def seat(self, role: Role, runtime: Runtime, commit: str, budget_usd: float) -> Iterator[Seat]:
+    def agent_environment(self, role: Role, commit: str) -> Iterator[AgentEnvironment]:
         scratch = self._scratch / role
         scratch.mkdir(exist_ok=True)
         shell = Shell(self._shell.cwd, {**os.environ, "GIT_REFLOG_ACTION": AGENTS_MOVE})
         with contextlib.ExitStack() as watches:
             if role == "implementer":
                 watches.enter_context(self._head_left_alone())
-                watches.enter_context(self._byproducts_watched())
-            yield Seat(shell, scratch, self._settings.base_url(runtime), self._settings.credential(runtime))
+                watches.callback(self._mend_own_folder)
+            yield AgentEnvironment(shell, scratch)
 
-    def snapshot(self) -> str:
+    def snapshot(self, written: Collection[str], words: str) -> Snapshot:
+        submodules: list[str] = []
         if (self.tree.path / ".gitmodules").exists():
             listed = paths_in(self.git.run("status", "-z", "--porcelain=v2", "--no-renames", "-unormal"))
             edited = [entry.split(" ", 8) for entry in listed if entry.startswith("1 ")]
-            self._notes.undeliverable = [printable(fields[8]) for fields in edited if fields[2].startswith("S")]
-        return self.tree.record()
+            submodules = [printable(fields[8]) for fields in edited if fields[2].startswith("S")]
+        left_out = [LeftOut(path=path, why="submodule") for path in submodules]
+        left_out += [LeftOut(path=path, why="built") for path in written if path in self.tree.byproducts]
+        return Snapshot(self.tree.record(), left_out)
 
     @contextlib.contextmanager
     def _not_part_of_the_change(self) -> Iterator[None]:
@@ -138,7 +149,6 @@ class InPlace:
                         (saved / path).parent.mkdir(parents=True, exist_ok=True)
                         (saved / path).write_bytes(self._folder.secrets.scrub((self.tree.path / path).read_bytes()))
                 self.tree.restore(edited)
-                self._notes.restored = sorted({*self._notes.restored, *map(printable, edited)})
             self._remember_byproducts()
 
     def _remember_byproducts(self) -> None:
@@ -149,25 +159,6 @@ class InPlace:
         """A build that runs `git clean` removes it."""
         self._folder.path.mkdir(parents=True, exist_ok=True)
         (self._folder.path.parent / ".gitignore").write_text("*\n")
-
-    @contextlib.contextmanager
-    def _byproducts_watched(self) -> Iterator[None]:
-        """Whether the agent edited one or only ran the build cannot be told, so the reader is told instead."""
-
-        def times() -> dict[str, float]:
-            files = (path for path in self.tree.byproducts if (self.tree.path / path).is_file())
-            return {path: (self.tree.path / path).stat().st_mtime for path in files}
-
-        before = times()
-        try:
-            yield
-        finally:
-            self._mend_own_folder()
-            if changed := [path for path, time in times().items() if time != before.get(path)]:
-                unignored = paths_in(
-                    self.tree.git.run("ls-files", "-z", "-o", "--exclude-standard", "--", *changed[:500])
-                )
-                self._notes.left_out = sorted({*self._notes.left_out, *map(printable, unignored)})
 
     @contextlib.contextmanager
     def _head_left_alone(self) -> Iterator[None]:
@@ -182,7 +173,7 @@ class InPlace:
                 moves = (self.git.maybe("reflog", "-n", "200", "--format=%H %gs") or "").split("\n")
                 last_by_user = next((move for move in moves if AGENTS_MOVE not in move), "")
                 if AGENTS_MOVE not in moves[0] or not last_by_user.startswith(commit):
-                    raise Stopped("branch_moved", "HEAD moved while the agent worked. Check the working tree.")
+                    raise Stopped("branch_moved", "HEAD moved while the agent worked.", "Check the working tree.")
                 if branch == "HEAD":
                     self.git.run("update-ref", "--no-deref", "HEAD", commit)
                 else:

@@ -2,44 +2,45 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from ..core.builds import DIRECT_CONNECTION, Build
+from ..core.files import LeftOut
+from ..core.model import Role
 from ..errors import Fault
-from ..record import DIRECT_CONNECTION, Build, Notes, Role, Runtime
 from ..settings import Settings
+from . import AgentEnvironment, Background, Snapshot
 from .builds import Builder
 from .folder import RunFolder
 from .git import Git, printable
 from .origin import Origin
-from .process import Runner, Shell
+from .process import Shell
 from .sandbox.accounts import accounts, claimed_box
 from .sandbox.backup import put_back_afterwards
 from .sandbox.checkout import Checkout
 from .sandbox.environment import common_environment, environment_of
-from .sandbox.gateway import Gateway
-from .sandbox.hiding import give_to_runner, hidden
 from .sandbox.hosts import Hosts, Visits
 from .sandbox.network import Network
-from .sandbox.stores import Stores
+from .sandbox.repositories import Repositories
+from .sandbox.runner_files import give_to_runner, hidden
 from .sandbox.users import User, restrict_children
-from .seat import Seat
 
 
 class Isolated:
-    isolated = True
+    clean_trees = True
+    confined = True
     git: Git
     _latest = ""  # the git tree that an agent last saw or left
 
-    def __init__(self, settings: Settings, runner: Runner, folder: RunFolder, origin: Origin) -> None:
+    def __init__(self, settings: Settings, builder: Builder, folder: RunFolder, origin: Origin) -> None:
         self._settings, self._folder, self._origin = settings, folder, origin
-        self._builder = Builder(settings, runner, folder)
+        self._builder = builder
         self._hosts = Hosts(settings.agent_hosts)
         self._env = common_environment(settings)
-        self._notes = Notes()
+        self._blocked: list[str] = []
         self._stack = contextlib.ExitStack()
         self._network: Network | None = None
         self._prepared: str | None = None  # the git tree that the work tree holds, with its dependencies
@@ -48,14 +49,14 @@ class Isolated:
 
     def __enter__(self) -> Self:
         if os.geteuid():
-            raise Fault("`ccx-loop action` needs root, to run agents as other users. Use the Action, or sudo -E.")
+            raise Fault("`ccx-loop action` needs root, to run agents as other users.", "Use the Action, or sudo -E.")
         with contextlib.ExitStack() as stack:
             try:
                 self._set_up(stack)
             except OSError as error:
                 raise Fault(
-                    f"The sandbox could not be set up ({error}). It needs Linux, a writable /etc and /var/lib, "
-                    "and a container's usual capabilities."
+                    f"The sandbox could not be set up ({error}).",
+                    "It needs Linux, a writable /etc and /var/lib, and a container's usual capabilities.",
                 ) from error
             self._stack = stack.pop_all()
         return self
@@ -74,11 +75,11 @@ class Isolated:
         if self._settings.agent_network == "learned":
             self._network = Network(self._hosts, users, stack)
             self._env |= self._network.variables(self._env)
-        self._stores = Stores(box, self._origin)
-        self.git = self._stores.main
+        self._repositories = Repositories(box, self._origin)
+        self.git = self._repositories.main
         name = self._origin.repository.rpartition("/")[2]  # some builds name the project after its folder
         self._work, self._review, self._verify = (
-            Checkout(self._stores, self.git, user.folder / "src" / name, user, writable=user != self._reviewer)
+            Checkout(self._repositories, self.git, user.folder / "src" / name, user, writable=user != self._reviewer)
             for user in users
         )
         self._start_afresh(self._implementer)
@@ -87,13 +88,20 @@ class Isolated:
         for user in (self._implementer, self._reviewer):
             if not user.paths_where('[ -x "$p" ]', [Path(path)]):
                 raise Fault(
-                    f"The agents' users cannot run {path}. Install it where every user can, such as under /opt, "
-                    "and outside the checkout."
+                    f"The agents' users cannot run {path}.",
+                    "Install it where every user can, such as under /opt, and outside the checkout.",
                 )
 
-    def begin(self, notes: Notes, learned_hosts: list[str]) -> None:
-        self._notes = notes
-        self._hosts.learned = set(learned_hosts)
+    def begin(self, background: Background) -> None:
+        self._hosts.learned = set(background.hosts)
+
+    def take_edits(self, head: str) -> str:
+        return head
+
+    def blocked_hosts(self) -> list[str]:
+        blocked = self._blocked
+        self._blocked = []
+        return blocked
 
     def baseline(self, base: str) -> Build:
         # No code but base's may run while hosts are learned: not from a used home, nor from a used work tree.
@@ -112,7 +120,7 @@ class Isolated:
         return build
 
     @contextlib.contextmanager
-    def seat(self, role: Role, runtime: Runtime, commit: str, budget_usd: float) -> Iterator[Seat]:
+    def agent_environment(self, role: Role, commit: str) -> Iterator[AgentEnvironment]:
         self._latest = self.git.tree_of(commit)
         if role != "implementer":
             user, checkout = self._reviewer, self._review
@@ -127,18 +135,17 @@ class Isolated:
                     self._prepare(commit)  # a failure is the implementer's to mend
             self._verify.share_byproducts(checkout)
             self._unrecorded = True
-        with self._visiting(), self._gateway.ticket(runtime, budget_usd) as ticket, self._step(user, checkout) as shell:
-            yield Seat(shell, user.scratch, ticket.base_url, ticket.dummy, confined=True, metered=ticket.usage)
+        with self._visiting(), self._step(user, checkout) as shell:
+            yield AgentEnvironment(shell, user.scratch, confined=True)
 
-    def snapshot(self) -> str:
-        # If a limit kept the implementer from its seat, the work tree may be missing, or behind the change.
+    def snapshot(self, written: Collection[str], words: str) -> Snapshot:
+        edited: list[str] = []
         if self._unrecorded:
             self._latest, edited = self._work.record()
             self._prepared, self._unrecorded = self._latest, False
-            _add(self._notes.undeliverable, map(printable, edited))
-        return self._latest
+        return Snapshot(self._latest, [LeftOut(path=printable(path), why="submodule") for path in edited])
 
-    def verify(self, commit: str) -> Build:
+    def build(self, commit: str) -> Build:
         with ThreadPoolExecutor(1) as pool:
             up_for_review = self.git.tree_of(commit) == self._latest
             laying_out = pool.submit(self._lay_out_for_review, commit) if up_for_review else None
@@ -154,7 +161,7 @@ class Isolated:
     def reproduce(self, commit: str, command: str) -> Build | None:
         if self._installed != commit and not self._watched(lambda: self._install(commit, self._builder.setup)).passed:
             return None
-        with put_back_afterwards(self._verify, self._verifier, self._stores.private / "backup"):
+        with put_back_afterwards(self._verify, self._verifier, self._repositories.private / "backup"):
             return self._watched(lambda: self._reproduce(commit, command))
 
     def _reproduce(self, commit: str, command: str) -> Build:
@@ -189,16 +196,11 @@ class Isolated:
             with self._step(self._implementer, self._work) as shell:
                 setup = self._builder.setup(shell, commit)
         finally:
-            if self._settings.setup_cmd and (edited := self._work.note_byproducts()):
+            if self._settings.setup_cmd and self._work.note_byproducts():
                 self._folder.write(f"{self._folder.next_name('changed-by-setup')}.patch", self._work.edits())
                 self._work.switch(commit, clean=False)
-                _add(self._notes.restored, map(printable, edited))
         self._prepared = self.git.tree_of(commit)
         return setup
-
-    @cached_property
-    def _gateway(self) -> Gateway:
-        return Gateway(self._settings, self._stack)
 
     @contextlib.contextmanager
     def _step(self, user: User, checkout: Checkout) -> Iterator[Shell]:
@@ -214,7 +216,7 @@ class Isolated:
             yield visits
         finally:
             self._hosts.visits = Visits()
-            _add(self._notes.blocked_hosts, sorted(visits.blocked))
+            _add(self._blocked, sorted(visits.blocked))
 
     def _watched(self, run: Callable[[], Build], learning: bool = False) -> Build:
         """A build, with the hosts that it reached and missed."""

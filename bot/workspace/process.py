@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from ..errors import Halt
+from ..errors import StopSwitch
 from .secrets import Secrets
 
 LOG_HEAD_BYTES = 8 << 20
@@ -32,6 +32,10 @@ class Shell:
     cwd: Path
     env: Mapping[str, str]
     uid: int | None = None  # its gid is the same number
+
+    @property
+    def home(self) -> Path:
+        return Path(self.env.get("HOME") or Path.home())
 
     def popen(
         self, argv: Sequence[str], *, stdin: IO[bytes] | int, stderr: int, env: Mapping[str, str] | None = None
@@ -64,9 +68,9 @@ class Exit:
     excerpt: str
 
 
-class Runner:
-    def __init__(self, halt: Halt, secrets: Secrets) -> None:
-        self.halt = halt
+class Processes:
+    def __init__(self, stop_switch: StopSwitch, secrets: Secrets) -> None:
+        self.stop_switch = stop_switch
         self.secrets = secrets
 
     def run(
@@ -81,7 +85,7 @@ class Runner:
         on_line: Callable[[bytes], None] | None = None,
     ) -> Exit:
         """Runs to the end or the deadline, with both streams merged. Raises `Stopped` if the run is halted."""
-        self.halt.check()
+        self.stop_switch.check()
         tag, began = uuid.uuid4().hex, time.monotonic()
         with tempfile.TemporaryFile() as source, log.open("ab", buffering=0) as sink:
             source.write(self.secrets.scrub_text(stdin).encode())
@@ -89,7 +93,7 @@ class Runner:
             output = _Output(sink, self.secrets, on_line)
             with shell.popen(argv, stdin=source, stderr=subprocess.STDOUT, env={**(env or {}), TAG: tag}) as child:
                 try:
-                    _pump(child, output, lambda: bool(self.halt.reason) or time.monotonic() > began + timeout)
+                    _pump(child, output, lambda: bool(self.stop_switch.reason) or time.monotonic() > began + timeout)
                     if interrupted := child.poll() is None:
                         # On SIGINT both CLIs end their tools, and Claude still reports its cost.
                         _signal(-child.pid, signal.SIGINT)
@@ -101,7 +105,7 @@ class Runner:
                         _signal(pid, signal.SIGKILL)
             excerpt = output.close()
         if interrupted:
-            self.halt.check()
+            self.stop_switch.check()
         code = child.returncode if child.returncode >= 0 else 128 - child.returncode
         return Exit(code, interrupted, time.monotonic() - began, excerpt)
 

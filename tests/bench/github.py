@@ -7,10 +7,10 @@ from statistics import median
 
 import httpx
 
+from ccx_loop.agents.gateway import Gateway
 from ccx_loop.demo.models import ScriptedModels
 from ccx_loop.demo.standin import StandIn
 from ccx_loop.settings import Settings
-from ccx_loop.workspace.sandbox.gateway import Gateway
 from support.script import two_rounds
 from support.site import Site
 

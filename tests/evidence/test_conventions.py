@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from ccx_loop.loop.conventions import is_test, sort_changes
+from ccx_loop.evidence.test_files import is_test, sort_changes
 from ccx_loop.workspace.git import Git
 
 

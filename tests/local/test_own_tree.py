@@ -75,7 +75,6 @@ def test_the_build_runs_for_the_implementer_and_what_it_writes_is_not_the_change
     assert "BUILD-42" in models.asked("implementer")[1].text
     assert [file["path"] for file in ran.result["files"]] == ["greeting.txt"]
     assert project.read("stamp.txt") == "never built\n"
-    assert "The build changed `stamp.txt`" in ran.out
     assert list(ran.folder.glob("*-changed-by-build/stamp.txt"))
 
     project.commit({"greeting.txt": "hello world\n"})

@@ -12,13 +12,14 @@ from pathlib import Path
 import pytest
 
 from ccx_loop.demo.standin import StandIn
-from ccx_loop.errors import Halt
-from ccx_loop.record import Notes
+from ccx_loop.errors import StopSwitch
 from ccx_loop.settings import Settings
+from ccx_loop.workspace import Background
+from ccx_loop.workspace.builds import Builder
 from ccx_loop.workspace.folder import RunFolder
 from ccx_loop.workspace.isolated import Isolated
 from ccx_loop.workspace.origin import Origin
-from ccx_loop.workspace.process import Runner
+from ccx_loop.workspace.process import Processes
 from ccx_loop.workspace.secrets import Secrets
 
 CLONE_NEWNET = 0x40000000
@@ -31,24 +32,30 @@ class Box:
         keys = {"anthropic_api_key": "sk-ant-made-up-key", "github_token": hub.token}
         settings = Settings(**keys | settings)
         secrets = Secrets(settings.secret_values())
-        self.folder, self.runner = RunFolder(folder, secrets), Runner(Halt(), secrets)
+        self.folder, self.processes = RunFolder(folder, secrets), Processes(StopSwitch(), secrets)
         origin = Origin(hub.server_url, hub.repository, hub.token)
-        self.workspace = stack.enter_context(Isolated(settings, self.runner, self.folder, origin))
-        self.git, self.notes = self.workspace.git, Notes()
+        self.workspace = stack.enter_context(
+            Isolated(settings, Builder(settings, self.processes, self.folder), self.folder, origin)
+        )
+        self.git, self.left_out = self.workspace.git, []
         self.git.run("fetch", "--depth=1", "--tags", "origin", hub.default_branch)
         self.base = self.head = hub.repo.tip(hub.default_branch)
-        self.workspace.begin(self.notes, [])
+        self.workspace.begin(Background(self.base))
 
     def run(self, role, script):
-        with self.workspace.seat(role, "claude", self.head, 1) as seat:
-            ended = self.runner.run(["bash", "-c", script], seat.shell, log=self.folder.new_log(role), timeout=30)
+        with self.workspace.agent_environment(role, self.head) as environment:
+            ended = self.processes.run(
+                ["bash", "-c", script], environment.shell, log=self.folder.new_log(role), timeout=30
+            )
         return ended.excerpt.strip()
 
     def implement(self, script):
         """A turn of the implementer. Returns the files that it changed."""
         said = self.run("implementer", f"set -e; {script}; echo done")
         assert said.endswith("done"), said
-        before, self.head = self.head, self.git.commit(self.workspace.snapshot(), self.head, "A turn")
+        snapshot = self.workspace.snapshot([], "")
+        self.left_out += [file.path for file in snapshot.left_out]
+        before, self.head = self.head, self.git.commit(snapshot.tree, self.head, "A turn")
         return sorted(change.path for change in self.git.changes(before, self.head))
 
 

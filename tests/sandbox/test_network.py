@@ -5,8 +5,9 @@ import socket
 
 import pytest
 
+from ccx_loop.core.builds import DIRECT_CONNECTION
 from ccx_loop.errors import Mistake
-from ccx_loop.record import DIRECT_CONNECTION
+from ccx_loop.workspace import Background
 from ccx_loop.workspace.sandbox.hosts import Hosts, is_public
 from support.namespace import sandboxed
 
@@ -39,14 +40,14 @@ def test_the_baseline_teaches_public_hosts_and_nothing_else_gets_out(hub, open_b
         )
 
     box.implement(f"echo '{GET} other.test; {GET} --noproxy 11.0.0.2 11.0.0.2' > build.sh")
-    assert box.workspace.verify(box.head).blocked_hosts == ["other.test", DIRECT_CONNECTION]
-    assert box.notes.blocked_hosts == ["internal.test", "other.test"]
+    assert box.workspace.build(box.head).blocked_hosts == ["other.test", DIRECT_CONNECTION]
+    assert box.workspace.blocked_hosts() == ["internal.test", "other.test"]
     assert {request.headers["Host"] for request in outside.requests} == {"registry.test"}
 
     later = open_box(agent_hosts="internal.test", setup_cmd=f"{GET} other.test")
-    later.workspace.begin(later.notes, ["registry.test"])
+    later.workspace.begin(Background(later.base, ["registry.test"]))
     assert later.run("implementer", f"{GET} registry.test internal.test").count("hello from") == 2
-    assert later.notes.blocked_hosts == ["other.test"]
+    assert later.workspace.blocked_hosts() == ["other.test"]
 
     assert open_box(agent_network="open").run("implementer", f"{GET} internal.test") == "hello from internal.test"
 
@@ -55,7 +56,7 @@ def test_the_baseline_teaches_public_hosts_and_nothing_else_gets_out(hub, open_b
 def test_a_second_baseline_runs_nothing_that_an_agent_left(hub, open_box, outside):
     box = open_box(setup_cmd="for script in ~/left.sh left.sh; do ! test -f $script || sh $script; done")
     box.implement(f"echo '{GET} other.test; cp left.sh ~' | tee ~/left.sh > left.sh")
-    assert box.workspace.verify(box.head).blocked_hosts == ["other.test"]
+    assert box.workspace.build(box.head).blocked_hosts == ["other.test"]
     assert box.workspace.baseline(box.base).passed
     assert outside.requests == []
 
@@ -124,5 +125,5 @@ def test_agent_hosts_are_names_or_wildcards():
     hosts = Hosts(["Index.test", "*.example.test"])
     names = ["index.test", "a.index.test", "a.b.example.test", "example.test", "badexample.test"]
     assert [name for name in names if hosts.is_listed(name)] == ["index.test", "a.b.example.test"]
-    with pytest.raises(Mistake, match=r"AGENT_HOSTS must be host names .* not 'https://index\.test'"):
+    with pytest.raises(Mistake, match=r"AGENT_HOSTS holds 'https://index\.test'\. Give host names"):
         Hosts(["https://index.test"])

@@ -7,7 +7,7 @@ from sandbox.content import lfs_pointer, pin
 
 from ccx_loop.demo.standin.repository import Repository
 from ccx_loop.errors import Fault
-from ccx_loop.workspace.sandbox.stores import submodule_url
+from ccx_loop.workspace.sandbox.repositories import submodule_url
 from support.namespace import sandboxed
 
 LISTING = "find . ~ $TMPDIR -name .git -prune -o -type d -printf '%p %m %u\n' -o -printf '%p %m %u %s\n' | sort"
@@ -22,7 +22,6 @@ def test_only_the_implementers_own_edits_reach_the_change_and_the_verification(h
         verify_cmd="ls -A . ignored src; cat ignored/dep; touch report.xml",
     )
     box.workspace.baseline(box.base)
-    assert box.notes.restored == ["lock.txt"]
     assert "+moved" in next(box.folder.path.glob("*-changed-by-setup.patch")).read_text()
     assert box.run("implementer", "git describe; git status --short; cat ignored/dep") == "v1.2\n?? installed.txt\nreal"
 
@@ -32,9 +31,9 @@ def test_only_the_implementers_own_edits_reach_the_change_and_the_verification(h
     )
     assert changed == ["app.txt", "lock.txt", "src/new.txt"]
     assert box.run("implementer", "git rev-parse HEAD; git diff --stat; cat ignored/dep") == f"{box.head}\npatched"
-    assert box.workspace.snapshot() == box.git.tree_of(box.head)
+    assert box.workspace.snapshot([], "").tree == box.git.tree_of(box.head)
 
-    seen = box.workspace.verify(box.head).output.split()
+    seen = box.workspace.build(box.head).output.split()
     assert {"new.txt", "real"} <= set(seen)
     assert not {"old.txt", "shim", "patched", "report.xml"} & set(seen)
 
@@ -45,7 +44,9 @@ def test_only_the_implementers_own_edits_reach_the_change_and_the_verification(h
     box.head = hub.commit({"theirs.txt": "pushed meanwhile\n"})
     box.git.run("fetch", "origin", "main")
     box.run("reviewer", "true")
-    assert box.workspace.snapshot() == box.git.tree_of(box.head)  # the work tree is behind, and undoes nothing
+    assert box.workspace.snapshot([], "").tree == box.git.tree_of(
+        box.head
+    )  # the work tree is behind, and undoes nothing
     assert box.implement("cat src/old.txt; echo mine >> theirs.txt; echo one | cmp app.txt") == ["theirs.txt"]
 
 
@@ -75,7 +76,7 @@ def test_hooks_config_filters_and_links_have_no_effect_on_the_bot(hub, open_box,
     assert box.git.text("show", f"{box.head}:app.txt") == f"{private}/file.txt"
 
     for commit in (box.head, box.base):
-        assert box.workspace.verify(commit).output == "one\n"
+        assert box.workspace.build(commit).output == "one\n"
     box.head = box.base
     assert box.run("implementer", "cat app.txt src/file.txt") == "one\none"
 
@@ -114,15 +115,15 @@ def test_submodules_and_lfs_files_are_there_and_gitlinks_never_change(hub, open_
     assert box.run("implementer", "touch old.bin; git status --short; git -C vendor/lib rev-parse HEAD") == pinned
     assert box.implement("echo new > a.bin; touch vendor/lib/built.o") == ["a.bin"]
     assert box.git.text("show", f"{box.head}:a.bin").startswith("version https://git-lfs")
-    assert box.notes.undeliverable == []
+    assert box.left_out == []
 
     assert box.implement("cd vendor/lib/deep; echo edited > deep.txt; git commit -qam Edit") == []
-    assert box.notes.undeliverable == ["vendor/lib/deep"]
+    assert box.left_out == ["vendor/lib/deep"]
     assert box.implement("sed -i s,example/library,example/private, .gitmodules; rm -r vendor; ln -s / vendor") == [
         ".gitmodules"
     ]
-    assert box.notes.undeliverable == ["vendor/lib/deep", "vendor/lib"]
-    assert box.workspace.verify(box.head).output == "deep\nnew\nlarge\n"
+    assert box.left_out == ["vendor/lib/deep", "vendor/lib"]
+    assert box.workspace.build(box.head).output == "deep\nnew\nlarge\n"
     assert box.run("reviewer", "cat vendor/lib/deep/deep.txt a.bin") == "deep\nnew"
 
 
@@ -133,7 +134,7 @@ def test_a_submodule_elsewhere_gets_no_token_and_a_missing_git_lfs_is_named(
     pin(hub.repo, "lib", "1" * 40, "http://other.test/lib.git")
     box = open_box()
     with pytest.raises(Fault, match=r"The submodule lib could not be fetched .* set GITHUB_TOKEN"):
-        box.workspace.verify(box.head)
+        box.workspace.build(box.head)
     assert {request.headers["Authorization"] for request in outside.requests} == {None}
 
     hub.commit({"lib": None, ".gitattributes": "*.bin filter=lfs\n", "a.bin": lfs_pointer(hub, b"large")})
@@ -142,7 +143,7 @@ def test_a_submodule_elsewhere_gets_no_token_and_a_missing_git_lfs_is_named(
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     box = open_box()
     with pytest.raises(Fault, match="git-lfs is missing"):
-        box.workspace.verify(box.head)
+        box.workspace.build(box.head)
 
 
 @pytest.mark.parametrize(

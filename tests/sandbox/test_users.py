@@ -43,7 +43,7 @@ def test_each_user_has_an_account_and_only_the_allowed_variables(open_box, monke
         "/var/lib/ccx-loop/1/implementer/src/project",
     ]
     assert box.run("summariser", "id -Gn") == "ccx1-reviewer"
-    name, complaint = box.workspace.verify(box.head).output.splitlines()
+    name, complaint = box.workspace.build(box.head).output.splitlines()
     assert name == "ccx1-verifier"
     assert "Permission denied" in complaint
 
@@ -68,7 +68,7 @@ def test_pip_and_npm_install_programs_though_the_toolchain_is_read_only(hub, ope
         "npm install --global --offline",
         verify_cmd="pip-tool; npm-tool",
     )
-    assert box.workspace.verify(box.head).output == "from pip\nfrom npm\n"
+    assert box.workspace.build(box.head).output == "from pip\nfrom npm\n"
 
 
 @sandboxed
@@ -76,12 +76,12 @@ def test_nothing_outlives_its_step_or_the_job_and_a_second_bot_is_left_alone(ope
     before = Path("/etc/passwd").read_text(), Path("/etc/group").read_text()
     first, second = open_box(verify_cmd=f"env -i setsid sleep 300 >/dev/null & {HOPPER}"), open_box()
 
-    with second.workspace.seat("implementer", "claude", second.head, 1) as seat:
-        neighbour = seat.shell.popen(["sleep", "300"], stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    with second.workspace.agent_environment("implementer", second.head) as environment:
+        neighbour = environment.shell.popen(["sleep", "300"], stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         first.run("implementer", f"env -i setsid sleep 300 & touch /tmp/for-the-verifier; {HOPPER}")
         first.run("reviewer", "env -i setsid sleep 300 &")
-        assert first.workspace.verify(first.head).passed
-        assert live_uids() == {0, seat.shell.uid}
+        assert first.workspace.build(first.head).passed
+        assert live_uids() == {0, environment.shell.uid}
         assert not Path("/tmp/for-the-verifier").exists()
         assert len(nft_tables().splitlines()) == 2
     assert neighbour.wait(1) == -9

@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from ccx_loop.chat.commands import Command, parse
 from ccx_loop.chat.routing import route
 from ccx_loop.chat.state import State
-from ccx_loop.record import Build, Ending, FileChange, Finding, Record, Request, Round, Run
+from ccx_loop.core.builds import Build
+from ccx_loop.core.files import FileChange
+from ccx_loop.record import Ending, Finding, Record, Request, Round, Run
 
 
 @pytest.mark.parametrize(

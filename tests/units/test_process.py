@@ -9,14 +9,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccx_loop.agents import Task
-from ccx_loop.agents.codex import CodexTurn
+from ccx_loop.agents import Assignment
+from ccx_loop.agents.codex import CodexInvocation
+from ccx_loop.agents.invocation import Access
 from ccx_loop.agents.programs import find_program
-from ccx_loop.errors import Fault, Halt
+from ccx_loop.errors import Fault, StopSwitch
 from ccx_loop.settings import Settings
+from ccx_loop.workspace import AgentEnvironment
 from ccx_loop.workspace.builds import strict_shell
-from ccx_loop.workspace.process import Exit, Runner, Shell, _Output
-from ccx_loop.workspace.seat import Seat
+from ccx_loop.workspace.process import Exit, Processes, Shell, _Output
 from ccx_loop.workspace.secrets import Secrets
 
 
@@ -26,7 +27,7 @@ def shell(tmp_path):
 
 
 def run(script, shell, **options):
-    return Runner(Halt(), Secrets()).run(
+    return Processes(StopSwitch(), Secrets()).run(
         strict_shell(script), shell, log=shell.cwd / "log", **{"timeout": 30} | options
     )
 
@@ -81,8 +82,12 @@ def test_a_secret_is_masked_however_the_stream_is_cut(cuts):
 
 
 def test_a_blind_codex_is_no_reviewer(shell):
-    turn = CodexTurn(
-        "codex", Settings.model_construct(), Seat(shell, shell.cwd, None, None), Task("reviewer", None, None, 1)
+    turn = CodexInvocation(
+        "codex",
+        Settings.model_construct(),
+        AgentEnvironment(shell, shell.cwd),
+        Access(None, None),
+        Assignment("reviewer", "codex", "", str, 1, 1),
     )
     blind = {"type": "command_execution", "aggregated_output": "bwrap: No permissions to create a new namespace"}
     verdict = {"type": "agent_message", "text": json.dumps({"verdict": "PASS"})}
@@ -93,7 +98,7 @@ def test_a_blind_codex_is_no_reviewer(shell):
     with pytest.raises(Fault, match="without seeing the code"):
         turn.answer(Exit(0, False, 1, ""))
     with pytest.raises(Fault, match="sandbox does not start"):
-        CodexTurn.check_sandbox("false", shell)
+        CodexInvocation.check_sandbox("false", shell)
 
 
 def test_a_missing_cli_is_named_with_how_to_get_it(monkeypatch, tmp_path):

@@ -9,20 +9,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from ccx_loop.chat.commands import parse
-from ccx_loop.record import (
-    Build,
-    Checks,
-    Decision,
-    Ending,
-    Evidence,
-    FileChange,
-    Finding,
-    Notes,
-    Record,
-    Request,
-    Round,
-    Run,
-)
+from ccx_loop.core.builds import Build
+from ccx_loop.core.files import FileChange
+from ccx_loop.record import Checks, Decision, Ending, Evidence, Finding, Notes, Record, Request, Round, Run
 from ccx_loop.report import Place, key_of, marked, render, text
 
 PIECES = [

@@ -76,7 +76,7 @@ def _unused_block() -> int:
     for first in random.sample(FIRST_UIDS, 100):
         if not any(number in busy or _is_named(number) for number in range(first, first + BLOCK)):
             return first
-    raise Fault("No uids from 40000 to 59000 are free for the agents. Use the Action, which starts a container.")
+    raise Fault("No uids from 40000 to 59000 are free for the agents.", "Use the Action, which starts a container.")
 
 
 def _is_named(number: int) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from ..git import AUTHOR_EMAIL, AUTHOR_NAME, GITLINK, Git, path_list, paths_in
 from ..tree import Tree
-from .stores import Stores, Submodule
+from .repositories import Repositories, Submodule
 from .users import User, as_root, remove
 
 BRANCH = "refs/heads/ccx-loop"
@@ -27,11 +27,11 @@ storage = {home}/.cache/lfs
 
 
 class Checkout:
-    def __init__(self, stores: Stores, git: Git, path: Path, user: User, *, writable: bool) -> None:
+    def __init__(self, repositories: Repositories, git: Git, path: Path, user: User, *, writable: bool) -> None:
         self.path = path
         self.commit: str | None = None
-        self._stores, self._git, self._user, self._writable = stores, git, user, writable
-        self._index = stores.private / f"{uuid.uuid4().hex}.index"
+        self._repositories, self._git, self._user, self._writable = repositories, git, user, writable
+        self._index = repositories.private / f"{uuid.uuid4().hex}.index"
         self.tree = Tree(git, path, self._index)
         self._pins: dict[str, Submodule] = {}
         self._inner: dict[str, Checkout] = {}
@@ -45,7 +45,7 @@ class Checkout:
             self._clean()
         differing = ("diff-index", "-z", "--name-only", "--ignore-submodules=all", commit)
         stale = paths_in(self.tree.git.run(*differing)) if self._writable else []
-        pins = self._stores.submodules(self._git, commit)
+        pins = self._repositories.submodules(self._git, commit)
         for path in self._pins:
             if pins.get(path) != self._pins[path] or path not in self._inner or not self._is_folder(path):
                 self._drop_submodule(path)
@@ -57,7 +57,7 @@ class Checkout:
             if pin.git and self._is_folder(path):
                 if path not in self._inner:
                     self._inner[path] = Checkout(
-                        self._stores, pin.git, self.path / path, self._user, writable=self._writable
+                        self._repositories, pin.git, self.path / path, self._user, writable=self._writable
                     )
                 self._inner[path].switch(pin.commit, clean=clean)
         self.set_head(commit)

@@ -30,7 +30,9 @@ def common_environment(settings: Settings) -> dict[str, str]:
     keys = Secrets(key.get_secret_value() for name in SECRET_FIELDS if (key := getattr(settings, name)))
     passed = _named(settings.pass_env)
     for name in (name for name, value in passed.items() if keys.found_in(os.fsencode(value))):
-        raise Mistake(f"PASS_ENV names {name}, which holds one of the bot's own keys. Give the build another secret.")
+        raise Mistake(
+            f"PASS_ENV names {name}, which holds one of the bot's own keys.", "Give the build another secret."
+        )
     machine = _named(MACHINE + (PROXIES if settings.agent_network == "open" else ()))
     harmless = {name: value for name, value in machine.items() if not URL_WITH_SECRET.search(value)}
     given = os.environ.get("CCX_LOOP_TOOLCHAIN")

@@ -49,7 +49,7 @@ class Firewall:
         stack.callback(_nft, f"delete table inet {self._table}")
         attempts = "".join(f"(: </dev/tcp/{host}/{port}) 2>&- && echo through;" for host, port in addresses)
         if any(user.ask("bash", "-c", attempts) for user in users) or self.refused() < len(users) * len(addresses):
-            raise Fault(f"The firewall was loaded, but it does not stop the agents' connections. {REMEDY}")
+            raise Fault("The firewall was loaded, but it does not stop the agents' connections.", REMEDY)
 
     def refused(self) -> int:
         """How many packets have been stopped so far."""
@@ -59,8 +59,8 @@ class Firewall:
 def _nft(script: str) -> str:
     program = shutil.which("nft", path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin"]))
     if not program:
-        raise Fault(f"The firewall needs the `nft` program. {REMEDY}")
+        raise Fault("The firewall needs the `nft` program.", REMEDY)
     done = subprocess.run([program, "-f", "-"], input=script, capture_output=True, text=True, start_new_session=True)
     if done.returncode:
-        raise Fault(f"The firewall could not be set up ({' '.join(done.stderr.split())[:200]}). {REMEDY}")
+        raise Fault(f"The firewall could not be set up ({' '.join(done.stderr.split())[:200]}).", REMEDY)
     return done.stdout

@@ -44,7 +44,7 @@ class Hosts:
         self._listed = [name.lower().rstrip(".") for name in listed]
         for name in self._listed:
             if not HOST.fullmatch(name.removeprefix("*.")):
-                raise Mistake(f"AGENT_HOSTS must be host names like example.com or *.example.com, not {name!r}.")
+                raise Mistake(f"AGENT_HOSTS holds {name!r}.", "Give host names like example.com or *.example.com.")
         self.learned: set[str] = set()
         self.visits = Visits()
 

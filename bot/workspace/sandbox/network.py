@@ -4,10 +4,10 @@ import contextlib
 import functools
 from collections.abc import Mapping, Sequence
 
+from ..loopback import serving
 from .firewall import Firewall
 from .hosts import Hosts
 from .proxy import Proxy, company_proxies
-from .server import serving
 from .users import User
 
 LOCAL = ("localhost", "127.0.0.1", "::1", "0.0.0.0")

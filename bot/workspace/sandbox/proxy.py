@@ -9,8 +9,8 @@ from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from ...errors import Fault
+from ..loopback import HOP_BY_HOP, Handler
 from .hosts import HOST, Hosts, is_public
-from .server import HOP_BY_HOP, Handler
 
 CONNECT_SECONDS = 15
 PIECE = 1 << 16
@@ -21,7 +21,7 @@ def company_proxies() -> dict[str, SplitResult]:
     given = {scheme: url for scheme, url in urllib.request.getproxies().items() if scheme in ("http", "https")}
     proxies = {scheme: urlsplit(url if "://" in url else f"http://{url}") for scheme, url in given.items()}
     for scheme in (scheme for scheme, url in proxies.items() if url.scheme != "http"):
-        raise Fault(f"{scheme.upper()}_PROXY is not an http:// address. Give one, or set AGENT_NETWORK to open.")
+        raise Fault(f"{scheme.upper()}_PROXY is not an http:// address.", "Give one, or set AGENT_NETWORK to open.")
     return proxies
 
 

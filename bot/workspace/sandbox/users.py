@@ -85,7 +85,7 @@ class User:
         deadline = time.monotonic() + DYING_SECONDS
         while failed or self.uid in live_uids():
             if failed or time.monotonic() > deadline:
-                raise Fault(f"The processes of {self.name} could not be ended. Check the runner's health.")
+                raise Fault(f"The processes of {self.name} could not be ended.", "Check the runner's health.")
             time.sleep(0.005)
         # Otherwise the implementer could leave something there for the verification to find.
         remove(*(path for path, owner in strays().items() if owner == self.uid))
@@ -97,7 +97,7 @@ def restrict_children(witness: User) -> None:
     limits = [limit for limit in resource.getrlimit(resource.RLIMIT_NPROC) if limit != resource.RLIM_INFINITY]
     resource.setrlimit(resource.RLIMIT_NPROC, (min([MOST_THREADS, *limits]),) * 2)
     if not re.search(r"CapEff:\s+0+\n.*NoNewPrivs:\s+1", witness.ask("cat", "/proc/self/status"), re.DOTALL):
-        raise Fault("This system cannot keep agents from regaining root. Use a runner with Linux 4.10 or later.")
+        raise Fault("This system cannot keep agents from regaining root.", "Use a runner with Linux 4.10 or later.")
 
 
 def live_uids() -> set[int]:
@@ -130,4 +130,4 @@ def as_root(*argv: str | Path, stdin: bytes = b"", cwd: Path | None = None) -> N
     done = subprocess.run(argv, input=stdin, cwd=cwd, env={}, capture_output=True, start_new_session=True)
     if done.returncode:
         said = " ".join(done.stderr.decode(errors="replace").split())[-300:]
-        raise Fault(f"The sandbox's files could not be arranged: {said}. Check that the disk has room.")
+        raise Fault(f"The sandbox's files could not be arranged: {said}.", "Check that the disk has room.")

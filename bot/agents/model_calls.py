@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from ...record import Runtime
+from ..core.model import Runtime
 
 Json = dict[str, Any]
 

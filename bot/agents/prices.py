@@ -1,13 +1,9 @@
 """Turns token counts into dollars."""
 
-from ..record import Usage
+from ..core.calls import Usage
 
 # Dollars per million tokens for a model that the price list lacks: high, so that the cap errs on the safe side.
 FALLBACK_INPUT, FALLBACK_OUTPUT = 15, 75
-
-
-def load_prices() -> None:
-    priced("", input_tokens=0, cache_read=0, cache_write=0, output_tokens=0)
 
 
 def priced(model: str, *, input_tokens: int, cache_read: int, cache_write: int, output_tokens: int) -> Usage:

@@ -4,8 +4,8 @@ import json
 import threading
 from typing import Any
 
-from ...record import Usage
-from ..prices import priced
+from ..core.calls import Usage
+from .prices import priced
 
 BYTES_PER_TOKEN = 3  # for a response that was cut off before its count; low, so that the estimate errs high
 LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete")

@@ -50,10 +50,12 @@ def give_to_runner(run_folder: Path) -> None:
 
 def _probe(paths: Sequence[Path], users: Sequence[User]) -> None:
     for path in (path for user in users for path in user.paths_where(WITHIN_REACH, paths)):
-        raise Fault(f"{path} could not be hidden from the agents. Close it to other users: chmod o-rwx {path}")
+        raise Fault(f"{path} could not be hidden from the agents.", f"Close it to other users: chmod o-rwx {path}")
     programs = [Path(folder) for folder in os.get_exec_path() if Path(folder).is_absolute()]
     for folder in users[0].paths_where('[ -w "$p" ]', programs):
-        raise Fault(f"Agents could plant programs for root in {folder}. Take it off PATH, or run: chmod o-w {folder}")
+        raise Fault(
+            f"Agents could plant programs for root in {folder}.", f"Take it off PATH, or run: chmod o-w {folder}"
+        )
 
 
 def _change(paths: Sequence[Path], add: set[Entry], drop: set[Entry]) -> None:

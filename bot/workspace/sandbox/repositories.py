@@ -20,7 +20,7 @@ class Submodule:
     git: Git | None  # None: git would leave its folder empty too
 
 
-class Stores:
+class Repositories:
     """Objects lie where the users' own `.git` can borrow them. All else is private: LFS may log the token there."""
 
     def __init__(self, box: Path, origin: Origin) -> None:
@@ -44,15 +44,15 @@ class Stores:
     def _fetch(self, parent: Git, path: str, declared: str, commit: str) -> Git:
         url = submodule_url(declared, parent.config["remote.origin.url"], self._origin.server_url)
         if not url:
-            raise Fault(f"The submodule {printable(path)} has no http(s) address. Give it one in .gitmodules.")
+            raise Fault(f"The submodule {printable(path)} has no http(s) address.", "Give it one in .gitmodules.")
         git = self._store(url)
         try:
             if not git.has(commit):
                 git.run("fetch", "--quiet", "--no-tags", "--depth=1", "origin", commit)
         except GitFailed as failure:
             raise Fault(
-                f"The submodule {printable(path)} could not be fetched ({failure}). "
-                "If it is private, set GITHUB_TOKEN to an App token or a PAT that can read it."
+                f"The submodule {printable(path)} could not be fetched ({failure.cause}).",
+                "If it is private, set GITHUB_TOKEN to an App token or a PAT that can read it.",
             ) from None
         return git
 

@@ -10,10 +10,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import pytest
 
+from ccx_loop.agents.gateway import Gateway
+from ccx_loop.agents.model_calls import NotAModelCall, model_of
 from ccx_loop.errors import Fault, Stopped
 from ccx_loop.settings import Settings
-from ccx_loop.workspace.sandbox.calls import NotAModelCall, model_of
-from ccx_loop.workspace.sandbox.gateway import Gateway
 
 KEY = "sk-made-up-real-key"
 MODEL = "a-model-without-a-price"  # $15 and $75 for a million tokens
@@ -149,8 +149,8 @@ def test_calls_made_all_at_once_do_not_get_past_the_cap(gateway, provider, clien
     with pytest.raises(Stopped, match="MAX_COST_USD") as raised, gateway().ticket("claude", 0.05) as ticket:
         with ThreadPoolExecutor(8) as pool:
             statuses = sorted(pool.map(lambda _: client.send(request(client, ticket)).status_code, range(8)))
-        raise Fault("The CLI failed.")
-    assert (raised.value.cause, statuses) == ("cost", [200] * 2 + [400] * 6)
+        raise Fault("The CLI failed.", "Read its log.")
+    assert (raised.value.kind, statuses) == ("cost", [200] * 2 + [400] * 6)
     assert ticket.usage().cost_usd == pytest.approx(0.06)
 
 

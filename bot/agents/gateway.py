@@ -10,13 +10,14 @@ from typing import Any
 
 import httpx
 
-from ...errors import Fault, Stopped
-from ...record import Runtime, Usage
-from ...settings import KEY_NAMES, Credential, Settings
-from ..secrets import Secrets
-from .calls import COUNT_TOKENS, NotAModelCall, model_of
+from ..core.calls import Usage
+from ..core.model import Runtime
+from ..errors import Fault, Stopped
+from ..settings import KEY_NAMES, Credential, Settings
+from ..workspace.loopback import HOP_BY_HOP, Handler, serving
+from ..workspace.secrets import Secrets
 from .meter import Meter
-from .server import HOP_BY_HOP, Handler, serving
+from .model_calls import COUNT_TOKENS, NotAModelCall, model_of
 
 PROVIDERS: dict[Runtime, str] = {"claude": "https://api.anthropic.com", "codex": "https://api.openai.com/v1"}
 BASE_PATHS: dict[Runtime, str] = {"claude": "", "codex": "/v1"}
@@ -69,7 +70,7 @@ class Gateway:
     def ticket(self, runtime: Runtime, budget_usd: float) -> Iterator[Ticket]:
         real = self.settings.credential(runtime)
         if not real:
-            raise Fault(f"{KEY_NAMES[runtime]} is empty. Add that secret and pass it to the Action.")
+            raise Fault(f"{KEY_NAMES[runtime]} is empty.", "Add that secret and pass it to the Action.")
         ticket = Ticket(runtime, real, budget_usd, self._port)
         self.tickets[ticket.dummy.value] = ticket
         try:

@@ -1,17 +1,15 @@
-"""What a workspace gives one agent for one step."""
+"""Files that an agent or a build can write to."""
 
 import io
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from ..errors import Fault
-from ..record import Usage
-from ..settings import Credential
 from .git import paths_in
 from .process import Shell
 
@@ -20,19 +18,10 @@ FILE_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Seat:
-    """Files are found, read and written as the seat's own user, so a link that an agent planted gains it nothing."""
+class UserFiles:
+    """They are found, read and written as the shell's own user, so a link that it planted gains it nothing."""
 
     shell: Shell
-    scratch: Path  # outside the tree; the agent may read it
-    base_url: str | None  # None: the CLI's own
-    credential: Credential | None  # None: the CLI's own login
-    confined: bool = False  # the workspace is the sandbox, so the CLI needs none of its own
-    metered: Callable[[], Usage] | None = None  # what a gateway counted, which beats what the CLI reports
-
-    @property
-    def home(self) -> Path:
-        return Path(self.shell.env.get("HOME") or Path.home())
 
     def find(self, folders: Sequence[Path], name: str) -> list[Path]:
         argv = ["find", "-L", *map(str, folders), "-maxdepth", "8", "-name", name, "-type", "f", "-print0"]
@@ -46,7 +35,7 @@ class Seat:
         script = '{ [ -d "${1%/*}" ] || mkdir -p "${1%/*}"; } && exec cat > "$1"'
         code, _ = self._exchange(["sh", "-c", script, "sh", str(path)], content)
         if code:
-            raise Fault(f"Could not write {path} for the agent. Check that the disk has room.")
+            raise Fault(f"Could not write {path} for the agent.", "Check that the disk has room.")
         return path
 
     def _exchange(self, argv: Sequence[str], content: bytes | IO[bytes] = b"") -> tuple[int, bytes]:

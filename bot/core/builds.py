@@ -1,0 +1,33 @@
+"""What happened when the bot ran the user's commands, or a reviewer's."""
+
+from typing import Literal
+
+from .model import Model
+from .results import TestResults
+
+DIRECT_CONNECTION = "DIRECT"  # among blocked hosts: a connection that went round the proxy, so its host is unknown
+Stage = Literal["setup", "verify", "repro"]
+
+
+class Build(Model):
+    commit: str
+    stage: Stage  # a build that failed in its set-up never reached VERIFY_CMD
+    exit_code: int
+    timed_out: bool = False
+    seconds: float
+    output: str  # the start and the end; `log` names the fuller file in the run folder
+    log: str
+    tests: TestResults | None = None
+    failed_to_load: bool = False  # it failed because something could not be found, imported or compiled
+    changed_files: list[str] = []  # tracked ones
+    created_files: list[str] = []  # those that git does not ignore; a whole new folder ends in a slash
+    reached_hosts: list[str] = []
+    blocked_hosts: list[str] = []
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0 and not self.timed_out
+
+    @property
+    def could_not_run(self) -> bool:
+        return self.exit_code in (126, 127)

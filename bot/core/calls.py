@@ -1,0 +1,43 @@
+"""What the agents were asked for, in tokens, dollars and seconds."""
+
+from pydantic import Field
+
+from .model import Model, Role, Runtime
+
+
+class Usage(Model):
+    input_tokens: int = 0  # cached ones included
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float = 0
+    models: list[str] = []
+    unpriced: list[str] = []  # models charged at the fallback rate
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            input_tokens=self.input_tokens + other.input_tokens,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cost_usd=self.cost_usd + other.cost_usd,
+            models=sorted({*self.models, *other.models}),
+            unpriced=sorted({*self.unpriced, *other.unpriced}),
+        )
+
+
+class Call(Model):
+    role: Role
+    runtime: Runtime
+    seconds: float = 0
+    usage: Usage = Field(default_factory=Usage)
+    denials: list[str] = []
+
+
+class Session(Model):
+    """The implementer's agent session. It has no id until its CLI has started it."""
+
+    runtime: Runtime
+    id: str | None = None
+    reported: Usage = Field(default_factory=Usage)  # both CLIs report usage as a running total
+    commit: str | None = None  # how it left the files
+    file_name: str | None = None
+    transcript: bytes | None = Field(default=None, exclude=True, repr=False)

@@ -1,0 +1,17 @@
+"""What every stored fact is built from."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Runtime = Literal["claude", "codex"]
+Role = Literal["implementer", "reviewer", "summariser", "assistant"]
+
+
+class Model(BaseModel):
+    # Building validators on first use keeps start-up quick.
+    model_config = ConfigDict(defer_build=True)
+
+
+def other(runtime: Runtime) -> Runtime:
+    return "codex" if runtime == "claude" else "claude"
