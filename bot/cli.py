@@ -85,19 +85,19 @@ def _dispatch(arguments: argparse.Namespace) -> int:
 
 
 def _action(arguments: argparse.Namespace, flags: dict[str, str], stop_switch: StopSwitch) -> int:
-    from .github.action import run_action
+    from .github.main import run_action
     from .workspace.isolated import Isolated
 
     return run_action(flags, stop_switch, Isolated, settle=arguments.settle)
 
 
 def _local(arguments: argparse.Namespace, flags: dict[str, str], stop_switch: StopSwitch) -> int:
-    from .chat.local import Local, find_request
+    from .local.commands import LocalCommands, find_request
     from .settings import load
 
     starting = arguments.command == "run" and not arguments.resume
     request = (arguments.request or find_request() or Path("REQUEST.md")) if starting else None
     with contextlib.ExitStack() as stack:
-        local = Local(load(flags), stop_switch, stack, request)
+        local = LocalCommands(load(flags), stop_switch, stack, request)
         commands = {"run": local.run if starting else local.resume, "chat": local.chat, "check": local.check}
         return commands[arguments.command]()

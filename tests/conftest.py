@@ -7,6 +7,7 @@ from ccx_loop.demo.models import ScriptedModels
 from ccx_loop.demo.standin import StandIn
 from support import openapi
 from support.local import Project
+from support.simulation import Simulation
 from support.site import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
@@ -42,3 +43,9 @@ def site(tmp_path, models):
         yield site
         site.end_jobs()
     assert openapi.problems(hub.calls) == []
+
+
+@pytest.fixture
+def bot(tmp_path):
+    """The core and the loop, in this process."""
+    return Simulation(tmp_path)

@@ -11,7 +11,7 @@ import pytest
 import yaml
 from container.samples import ACTION, SAMPLES, write
 
-from ccx_loop.github.actions import OUTPUTS
+from ccx_loop.github.runner import OUTPUTS
 from ccx_loop.onboard.examples import examples
 from ccx_loop.onboard.init import WORKFLOW, init
 from ccx_loop.settings import Settings

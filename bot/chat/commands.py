@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal, cast, get_args
 
-Control = Literal["fix", "dismiss", "continue", "stop", "status", "review", "new", "help"]
+Control = Literal["fix", "dismiss", "accept", "update", "continue", "stop", "status", "review", "new", "help"]
 # `start` is a label or `ccx-loop run`, and `edited` a command that was edited; nobody can type either.
 Verb = Literal["message", "claude", "codex", "assistant", "runtime", "start", "edited"] | Control
 
 _COMMAND = re.compile(r"[ \t]*/(ccx|claude|codex|assistant|cligate|runtime)[:,]?(?:[ \t\u00a0]+|$)", re.IGNORECASE)
-_CONTROL = re.compile(rf"({'|'.join(get_args(Control))})((?:[ ,]+(?:and +)?F\d+)*)[ .!]*", re.IGNORECASE)
+_CONTROL = re.compile(rf"({'|'.join(get_args(Control))})((?:[ ,]+(?:and +)?[FD]\d+)*)[ .!]*", re.IGNORECASE)
 _VERBS: dict[str, Verb] = {"ccx": "message", "cligate": "assistant"}
 
 
@@ -77,8 +77,8 @@ def _command(text: str) -> Command:
         return Command("help")
     paragraph, _, remark = re.sub(r"\n\s*\n", "\n\n", rest, count=1).partition("\n\n")
     if control := _CONTROL.fullmatch(paragraph.strip()):
-        verb, ids = cast(Control, control[1].lower()), tuple(dict.fromkeys(re.findall(r"F\d+", control[2].upper())))
+        verb, ids = cast(Control, control[1].lower()), tuple(dict.fromkeys(re.findall(r"[FD]\d+", control[2].upper())))
         # More words make it a message, except for a later paragraph that explains a stop or a decision.
-        if verb in ("fix", "dismiss") if ids else (verb == "stop" or not remark):
+        if verb in ("fix", "dismiss", "accept") if ids else (verb in ("stop", "accept") or not remark):
             return Command(verb, remark if verb == "fix" else "", ids)
     return Command("message", rest)

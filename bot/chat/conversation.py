@@ -1,189 +1,240 @@
 """One conversation with both agents: the same code behind a GitHub thread and a terminal."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
+from ..core.change import Change, Request, Task
 from ..core.model import Runtime
+from ..core.run import Run
 from ..errors import Fault
-from ..record import Record, Request, RunKind, Step
-from ..report import render
+from ..report import Part, render
+from ..report.summary import status_report
 from .commands import Message
-from .routing import Action, route
-from .runs import Runs
+from .driver import Driver
+from .routing import Handler, Route, route
 
 CHAT = "the chat"  # the source of a request that was a first message
 LONGEST_TALK = 12  # turns of the assistant's conversation that it is reminded of
+ROUTED_BY_THE_CHANGE = ("message", "fix", "dismiss", "accept", "continue")
+log = logging.getLogger(__name__)
 
 
-class Conversation:
-    def __init__(self, runs: Runs) -> None:
-        self._runs = runs
-        self._state = runs.store.state
+def handle(driver: Driver, message: Message) -> Run | None:
+    """Returns the run, if the message led to one. Raises `Fault` if one could not even begin."""
+    return _Handling(driver, message).dispatch()
 
-    def handle(self, message: Message) -> Record | None:
-        """Returns the record if the message led to a run. Raises `Fault` if a run could not even begin."""
-        record = self._state.record
-        half_done = record is not None and record.run.trigger == message.id
-        asks_after_it = message.command.verb in ("continue", "status")
-        moved = record is not None and asks_after_it and self._runs.subject.has_moved(record)
-        self._runs.publisher.place.newer_commits = moved
-        action = (
-            Action("resume") if half_done else route(message.command, self._state, moved=moved, early=message.early)
-        )
-        if action.do not in ("advise", "reply"):
+
+def reply(driver: Driver, message_id: str, name: str, **values: Any) -> None:
+    driver.store.save()  # a reply may announce a change of state
+    driver.publisher.reply(message_id, render(driver.publisher.reader(), Part(f"replies.{name}", **values)))
+
+
+class _Handling:
+    def __init__(self, driver: Driver, message: Message) -> None:
+        self._driver = driver
+        self._state = driver.store.state
+        self._message = message
+        self._opened: Change | None = None
+
+    def dispatch(self) -> Run | None:
+        way = self._route()
+        log.info("message %s goes to %s", self._message.id, way.handler)
+        if way.handler not in ("advise", "reply", "status"):
             self._state.assistant_asked = False
-        handlers: dict[str, Callable[[str, Action], Record | None]] = {
+        handlers: dict[Handler, Callable[[Route], Run | None]] = {
             "start": self._start,
             "work": self._work,
             "guide": self._guide,
             "advise": self._advise,
             "fix": self._fix,
             "dismiss": self._dismiss,
+            "accept": self._accept,
+            "update": self._update,
             "resume": self._resume,
+            "go_on": self._go_on,
             "review": self._review,
             "switch": self._switch,
             "listen": self._listen,
             "forget": self._forget,
-            "reply": self._reply,
+            "status": self._status,
+            "reply": lambda way: self._reply(way.text, ids=way.ids),
         }
-        return handlers[action.do](message.id, action)
+        return handlers[way.handler](way)
 
-    def say(self, trigger: str, name: str, **values: Any) -> None:
-        state, publisher = self._state, self._runs.publisher
-        self._runs.store.save()  # a reply may announce a change of state
-        record = state.record and state.record.as_it_stands()
-        known: dict[str, Any] = {"state": state, "record": record, "runtime": self._runtime}
-        publisher.reply(trigger, render("reply", publisher.place, name=name, **known | values))
+    def _route(self) -> Route:
+        """A message that is handled a second time, after a kill or an error, goes on with the run that it began."""
+        state = self._state
+        message = self._message
+        if state.run and state.run.trigger == message.id:
+            return Route("resume")
+        if state.change and message.command.verb in ROUTED_BY_THE_CHANGE:
+            state = state.model_copy(update={"change": self._change()})
+        return route(message.command, state, early=message.early)
 
-    @property
-    def _runtime(self) -> Runtime:
-        return self._state.runtime or self._runs.settings.implementer
-
-    def _open(self, kind: RunKind, trigger: str, words: str = "") -> Record:
+    def _change(self, words: str = "") -> Change:
         """Where there is no request yet, the person's words are it."""
 
         def request() -> Request:
-            if found := self._runs.subject.request():
+            if found := self._driver.location.request():
                 return found
             if not words:
                 raise Fault("There is no request yet.", "Say what you want changed.")
-            return Request(title=words.partition("\n")[0], text=words, source=CHAT)
+            return _request_from_chat(words)
 
-        return self._runs.open(kind, trigger, request)
+        self._opened = self._opened or self._driver.open_change(request)
+        return self._opened
 
-    def _drive(self, record: Record, first: Step) -> Record:
-        record.question, record.awaiting_approval = None, False
-        return self._runs.drive(record, first)
+    def _new_run(self, words: str = "") -> Run:
+        return self._driver.new_run(self._change(words), self._message.id)
 
-    def _start(self, trigger: str, _: Action) -> Record:
-        record = self._open("request", trigger)
-        if self._state.record:
-            record.request = self._runs.subject.request() or record.request
-        return self._drive(record, "implement")
+    def _drive(self, run: Run, task: Task | None = None) -> Run:
+        change = self._change()
+        if task:
+            change.task = task
+            change.question = None
+        self._driver.drive(change, run)
+        return run
 
-    def _work(self, trigger: str, action: Action) -> Record:
-        last = self._state.record
-        if last and last.interrupted and last.only_answered:  # its words were never acted on, and these replace them
-            if last.run.message in last.instructions:
-                last.instructions.remove(last.run.message)
-            elif last.request.source == CHAT and not last.files:
-                self._state.record = None
-        record = self._open("message", trigger, action.text)
-        if action.text != record.request.text:
-            record.run.message = action.text
-            record.instructions.append(action.text)
-        return self._drive(record, "implement")
+    def _reply(self, name: str, **values: Any) -> Run | None:
+        reply(self._driver, self._message.id, name, **values)
+        return None  # a reply is no run
 
-    def _guide(self, trigger: str, action: Action) -> Record:
-        record = self._runs.reopen(trigger)
-        record.run.guidance = action.text
-        asked = f"(Asked: {record.question})\n" if record.question else ""
-        record.instructions.append(asked + action.text)
-        return self._drive(record, record.step if record.question else "adjudicate")
+    @property
+    def _runtime(self) -> Runtime:
+        return self._state.runtime or self._driver.settings.implementer
 
-    def _fix(self, trigger: str, action: Action) -> Record:
-        record = self._open("fix", trigger)
-        for finding in record.findings:
-            if finding.id in action.ids:
-                finding.state, finding.ordered = "open", True
-        record.run.guidance = action.text or None
-        return self._drive(record, "adjudicate")
+    def _start(self, _: Route) -> Run:
+        """If the implementer finds nothing to do, what is there is still built and reviewed."""
+        change = self._change()
+        if self._state.change:
+            change.request = self._driver.location.request() or change.request
+        run = self._new_run()
+        run.labelled = True
+        run.checks_afresh = True
+        return self._drive(run, Task(kind="request"))
 
-    def _dismiss(self, trigger: str, action: Action) -> Record | None:
-        assert self._state.record
-        finished = self._state.record.step == "done"
-        record = self._open("dismiss", trigger) if finished else self._state.record
-        for finding in record.findings:
-            if finding.id in action.ids:
-                finding.state = "dismissed"
-        record.awaiting_approval &= record.needs_work
-        if finished:
-            return self._runs.conclude(record)
-        self.say(trigger, "dismissed", ids=action.ids)
-        return None
+    def _work(self, way: Route) -> Run:
+        change = self._change(way.text)
+        if change.request.source == CHAT and not change.files and not change.question:
+            change.request = _request_from_chat(way.text)  # the earlier words led to nothing
+            change.instructions = []
+        return self._drive(self._new_run(), Task(kind="message", text=way.text))
 
-    def _resume(self, trigger: str, _: Action) -> Record:
-        earlier = self._state.record
-        assert earlier
-        if earlier.step != "done" or earlier.run.ending or earlier.run.trigger not in self._state.handled:
-            record = self._runs.reopen(trigger)
-            return self._runs.drive(record, record.step)
-        record = self._open("fix", trigger)
-        return self._drive(record, "adjudicate" if record.reviewed else "review")
+    def _guide(self, way: Route) -> Run:
+        change = self._change()
+        last = self._state.run
+        goes_on = last is not None and last.may_edit
+        run = self._driver.last_run_again(change, self._message.id) if goes_on else self._new_run()
+        asked = f"(Asked: {change.question})\n" if change.question else ""
+        change.instructions.append(asked + way.text)
+        merging = change.task is not None and change.task.kind == "update"
+        return self._drive(run, Task(kind="update" if merging else "guidance", text=way.text))
 
-    def _review(self, trigger: str, _: Action) -> Record | None:
-        base, head = self._runs.subject.tips()
-        if base == head:
-            self.say(trigger, "nothing_to_review")
-            return None
-        return self._drive(self._open("review", trigger), "verify")
+    def _fix(self, way: Route) -> Run:
+        change = self._change()
+        for finding in change.findings:
+            if finding.id in way.ids:
+                finding.events.append(change.event("ordered"))
+        return self._drive(self._new_run(), Task(kind="guidance", text=way.text, ids=list(way.ids)))
 
-    def _advise(self, trigger: str, action: Action) -> Record | None:
-        state, record = self._state, self._open("message", trigger, action.text)
-        self._runs.agents.check([record.implementer])
-        advice = self._runs.steps.advise(record, action.text, state.assistant_talk)
-        talk = [*state.assistant_talk, f"Maintainer: {action.text}", f"You: {advice.text}"]
-        state.assistant_talk, state.assistant_asked = talk[-LONGEST_TALK:], advice.action == "ask"
-        runtime, delegates = advice.runtime or self._runtime, advice.action == "delegate"
-        self.say(
-            f"{trigger}.advice" if delegates else trigger,
-            "advice",
-            advice=advice,
-            cost=record.run.usage.cost_usd,
-            runtime=runtime,
-        )
-        if not delegates:
-            return None
+    def _dismiss(self, way: Route) -> Run:
+        change = self._change()
+        for finding in change.findings:
+            if finding.id in way.ids:
+                finding.events.append(change.event("dismissed"))
+        return self._settle()
+
+    def _accept(self, way: Route) -> Run:
+        for doubt in self._change().doubts:
+            doubt.accepted = doubt.accepted or doubt.id in way.ids
+        return self._settle()
+
+    def _settle(self) -> Run:
+        """A decision calls no model, but evidence that is still missing is gathered."""
+        run = self._new_run()
+        run.may_edit = False
+        run.may_call_models = False
+        return self._drive(run)
+
+    def _update(self, way: Route) -> Run | None:
+        if not self._state.change and not self._holds_a_change():
+            return self._reply("nothing_to_update")
+        change = self._change()
+        if not change.has_target or not change.files:
+            return self._reply("nothing_to_update")
+        if change.question or (change.task and change.task.kind != "update"):
+            return self._reply("answer_first" if change.question else "continue_first")
+        return self._drive(self._new_run(), Task(kind="update", text=way.text))
+
+    def _resume(self, _: Route) -> Run:
+        return self._drive(self._driver.last_run_again(self._change(), self._message.id))
+
+    def _go_on(self, _: Route) -> Run:
+        return self._drive(self._new_run())
+
+    def _review(self, way: Route) -> Run | None:
+        if not (self._change().files if self._state.change else self._holds_a_change()):
+            return self._reply("nothing_to_review")
+        run = self._new_run()
+        run.may_edit = False
+        run.checks_afresh = True
+        run.focus = way.text
+        return self._drive(run)
+
+    def _holds_a_change(self) -> bool:
+        base, head = self._driver.location.tips()
+        return base != head
+
+    def _advise(self, way: Route) -> Run | None:
+        state = self._state
+        run = self._new_run(way.text)
+        self._driver.agents.check([self._runtime])
+        advice = self._driver.steps.advise(self._change(), run, way.text, state.assistant_talk)
+        talk = [*state.assistant_talk, f"Maintainer: {way.text}", f"You: {advice.text}"]
+        state.assistant_talk = talk[-LONGEST_TALK:]
+        state.assistant_asked = advice.action == "ask"
+        runtime = advice.runtime or self._runtime
+        values = {"text": advice.text, "cost": run.usage.cost_usd}
+        if advice.action != "delegate":
+            return self._reply(f"assistant_{advice.action}s", **values)
+        reply(self._driver, f"{self._message.id}.advice", "assistant_delegates", runtime=runtime, **values)
         if runtime != self._runtime:
             self._hand_to(runtime)
-        return self._work(trigger, Action("work", advice.text))
+        return self._work(Route("work", advice.text))
 
-    def _switch(self, trigger: str, action: Action) -> Record | None:
-        if action.runtime:
-            self._hand_to(action.runtime)
+    def _switch(self, way: Route) -> Run | None:
+        if way.runtime:
+            self._hand_to(way.runtime)
         self._state.mode = "direct"
-        if action.text:
-            return self._work(trigger, action)
-        self.say(trigger, "mode")
-        return None
+        return self._work(way) if way.text else self._reply("direct", runtime=self._runtime)
 
     def _hand_to(self, runtime: Runtime) -> None:
-        self._runs.agents.check((runtime, self._runs.settings.reviewer_for(runtime)))
+        self._driver.agents.check((runtime, self._driver.settings.reviewer_for(runtime)))
         self._state.runtime = runtime
         self._forget_session()
 
-    def _listen(self, trigger: str, _: Action) -> None:
+    def _listen(self, _: Route) -> None:
         self._state.mode = "assistant"
-        self.say(trigger, "mode")
+        self._reply("assistant_listens")
 
-    def _forget(self, trigger: str, _: Action) -> None:
+    def _forget(self, _: Route) -> None:
         self._forget_session()
         self._state.assistant_talk = []
-        self.say(trigger, "forgotten")
+        self._reply("forgotten")
 
     def _forget_session(self) -> None:
-        if self._state.record:
-            self._state.record.session = None
+        for change in (self._state.change, self._opened):
+            if change:
+                change.session = None
 
-    def _reply(self, trigger: str, action: Action) -> None:
-        self.say(trigger, action.text, ids=action.ids)
+    def _status(self, _: Route) -> None:
+        state = self._state
+        listener = "the assistant" if state.mode == "assistant" else self._runtime.title()
+        reader = self._driver.publisher.reader()
+        parts = status_report(self._change(), state.run, reader) if state.change and state.run else []
+        self._reply("status", listener=listener, parts=parts)
+
+
+def _request_from_chat(words: str) -> Request:
+    return Request(title=words.partition("\n")[0], text=words, source=CHAT)

@@ -2,9 +2,11 @@
 
 from typing import Protocol
 
-from ..record import Record, Request
-from ..report import Place
-from .state import State
+from ..core.change import Change
+from ..core.due import Step
+from ..core.run import Run
+from ..core.state import State
+from ..report import Reader
 
 
 class Store(Protocol):
@@ -13,32 +15,22 @@ class Store(Protocol):
     def save(self) -> None:
         """Raises `Stopped` if another job has taken the state over."""
 
-
-class Subject(Protocol):
-    """The change that the conversation is about."""
-
-    def request(self) -> Request | None:
-        """The request as it stands now, if there is one besides the messages."""
-
-    def tips(self) -> tuple[str, str]:
-        """Base and head as they stand now."""
-
-    def has_moved(self, record: Record) -> bool:
-        """Whether a person has changed it since the record's head."""
-
-    def deliver(self, record: Record) -> None:
-        """Puts head where people will look for it."""
+    def save_when_convenient(self) -> None:
+        """For what only took time, and would cost nothing to learn again."""
 
 
 class Publisher(Protocol):
-    place: Place
+    def reader(self) -> Reader: ...
 
     def log(self, line: str) -> None: ...
 
-    def progress(self, record: Record) -> None:
-        """A step is about to begin, or the run has just ended early. Never holds up the agents."""
+    def progress(self, change: Change, run: Run, step: Step) -> None:
+        """A step is about to begin. Never holds up the agents."""
 
-    def finish(self, record: Record) -> None:
+    def interrupted(self, change: Change, run: Run) -> None:
+        """The run has just ended early, and its work is still to be saved."""
+
+    def finish(self, change: Change, run: Run) -> None:
         """Reports the end of a run. Saying the same twice says it once."""
 
     def reply(self, message_id: str, body: str) -> None: ...

@@ -3,84 +3,129 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from ..core.change import Change
+from ..core.doubts import acceptable_doubts, is_red
+from ..core.due import awaits_approval, due
 from ..core.model import Runtime
-from ..record import Record
+from ..core.run import Run
+from ..core.state import State
+from ..core.verdict import AwaitingApproval, Disputed, Empty, Unproved, Unresolved, lasting_verdict
 from .commands import Command
-from .state import State
+
+Handler = Literal[
+    "start",
+    "work",
+    "guide",
+    "advise",
+    "fix",
+    "dismiss",
+    "accept",
+    "update",
+    "resume",
+    "go_on",
+    "review",
+    "switch",
+    "listen",
+    "forget",
+    "status",
+    "reply",
+]
 
 
 @dataclass(frozen=True)
-class Action:
-    do: Literal[
-        "start", "work", "guide", "advise", "fix", "dismiss", "resume", "review", "switch", "listen", "forget", "reply"
-    ]
+class Route:
+    handler: Handler
     text: str = ""  # the person's words or, for `reply`, the name of the reply
     ids: tuple[str, ...] = ()
     runtime: Runtime | None = None
 
 
-def route(command: Command, state: State, *, moved: bool = False, early: bool = False) -> Action:
+def route(command: Command, state: State, *, early: bool = False) -> Route:
     """An explicit command comes first, then a pending question or approval, then the mode.
 
-    `moved` says that a person has changed the code since the last run. An `early` command, written before that
-    run's result could be read, is no answer to it.
+    An `early` command, written before the last run's result could be read, is no answer to it.
     """
-    record, text = state.record, command.text
+    text = command.text
     match command.verb:
         case "start":
-            return Action("start")
+            return Route("start")
         case "claude" | "codex":
-            return Action("switch", text, runtime=command.verb)
+            return Route("switch", text, runtime=command.verb)
         case "runtime":
-            return Action("switch", text)
+            return Route("switch", text)
         case "assistant":
-            return Action("advise", text) if text else Action("listen")
+            return Route("advise", text) if text else Route("listen")
         case "message" if state.assistant_asked:
-            return Action("advise", text)
-        case "message" if record and (record.question or record.awaiting_approval) and not early:
-            return Action("guide", text)
+            return Route("advise", text)
+        case "message" if _waits_for_words(state) and not early:
+            return Route("guide", text)
         case "message":
-            return Action("advise" if state.mode == "assistant" else "work", text)
-        case "fix" | "dismiss" if early and not command.ids:
-            return Action("reply", "too_early")
-        case "fix" | "dismiss":
-            return _settle(command, record)
+            return Route("advise" if state.mode == "assistant" else "work", text)
+        case "fix" | "dismiss" | "accept" if early and not command.ids:
+            return Route("reply", "too_early")
+        case "fix" | "dismiss" | "accept":
+            if not state.change or not state.run:
+                return Route("reply", "nothing_to_settle")
+            return _settle(command, state.change, state.run)
         case "continue":
-            return _continue(state, moved)
-        case "review":
-            return Action("review")
+            return _continue(state.change, state.run) if state.change and state.run else Route("start")
+        case "update" | "review" | "status":
+            return Route(command.verb, text)
         case "new":
-            return Action("forget")
+            return Route("forget")
         case "stop":
-            return Action("reply", "not_running")
-        case "status" | "help" | "edited":
-            return Action("reply", command.verb)
+            return Route("reply", "not_running")
+        case "help" | "edited":
+            return Route("reply", command.verb)
 
 
-def _settle(command: Command, record: Record | None) -> Action:
-    waiting = tuple(finding.id for finding in record.having("open", "rejected")) if record else ()
-    if unknown := tuple(name for name in command.ids if name not in waiting):
-        return Action("reply", "unknown_findings", unknown)
-    red = record is not None and record.red
-    if command.verb == "fix" and (waiting or red):
-        return Action("fix", command.text, command.ids or waiting)
-    if waiting:
-        return Action("dismiss", ids=command.ids or waiting)
-    return Action("reply", "red_build" if red else "nothing_to_settle")
+def _waits_for_words(state: State) -> bool:
+    if not state.change or not state.run:
+        return False
+    return bool(state.change.question) or awaits_approval(state.change, state.run)
 
 
-def _continue(state: State, moved: bool) -> Action:
-    record = state.record
-    if not record:
-        return Action("start")
-    if record.interrupted or record.run.ending or record.run.trigger not in state.handled:
-        return Action("resume")
-    if record.question:
-        return Action("reply", "answer_first")
-    if moved:
-        return Action("resume")
-    if record.awaiting_approval or record.standing == "disputed":
-        return Action("reply", "decide_first")
-    if record.files and record.standing != "passed":
-        return Action("resume")
-    return Action("reply", "nothing_to_continue")
+def _settle(command: Command, change: Change, run: Run) -> Route:
+    """Findings are fixed or dismissed. Doubts are fixed or accepted."""
+    findings = tuple(finding.id for finding in change.having("open", "rejected"))
+    doubts = acceptable_doubts(change, run)
+    doubt_ids = tuple(doubt.id for doubt in doubts)
+    waiting = {"fix": findings + doubt_ids, "dismiss": findings, "accept": doubt_ids}[command.verb]
+    chosen = command.ids or waiting
+    if unknown := tuple(name for name in chosen if name not in waiting):
+        if all(name in findings + doubt_ids for name in unknown):
+            return Route("reply", f"cannot_{command.verb}", unknown)
+        return Route("reply", "unknown_ids", unknown)
+    red = is_red(change, run)
+    if command.verb == "fix" and (chosen or red):
+        merges = {doubt.id for doubt in doubts if doubt.kind == "merge"}
+        if chosen and merges.issuperset(chosen):
+            return Route("update", command.text)
+        return Route("fix", command.text, tuple(name for name in chosen if name not in merges))
+    if chosen:
+        return Route("accept" if command.verb == "accept" else "dismiss", ids=chosen)
+    if others := findings + doubt_ids:
+        return Route("reply", f"cannot_{command.verb}", others)
+    return Route("reply", "red_build" if red else "nothing_to_settle")
+
+
+def _continue(change: Change, run: Run) -> Route:
+    if not run.finished:
+        return Route("resume")
+    if change.question:
+        return Route("reply", "answer_first")
+    next_run = Run(
+        number=run.number + 1,
+        trigger="",
+        may_execute=run.may_execute,
+        summarises=False,
+        limits=run.limits,
+        earlier_rounds=len(change.rounds),
+    )
+    if due(change, next_run):
+        return Route("go_on")
+    verdict = lasting_verdict(change, run)
+    if isinstance(verdict, Empty) and all(turn.task == "message" for turn in change.turns):
+        return Route("start")  # there were only questions so far
+    needs_a_person = isinstance(verdict, AwaitingApproval | Unresolved | Disputed | Unproved)
+    return Route("reply", "decide_first" if needs_a_person else "nothing_to_continue")

@@ -47,3 +47,7 @@ def compare(base: TestResults | None, head: TestResults | None, *, conditional_s
     if not head or not head.ran:
         return Comparison(none_ran=base.ran > 0)
     return Comparison(fewer=max(0, base.ran - head.ran))
+
+
+def same_failures(base: TestResults | None, head: TestResults | None) -> bool:
+    return bool(base and head and head.failures and {*head.failures} <= {*base.failures})

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..core.builds import Build
 from ..core.model import Role
 from ..errors import StopSwitch
-from ..github.action import run_action
+from ..github.main import run_action
 from ..settings import Settings
 from ..workspace import AgentEnvironment
 from ..workspace.builds import Builder

@@ -1,20 +1,27 @@
 """The branch that a thread's change lives on."""
 
 import itertools
+import logging
 import re
+from collections.abc import Sequence
 
+from ..core.change import Change, Request
+from ..core.doubts import doubt_of_kind
+from ..core.run import Run
+from ..core.state import Parked
 from ..errors import Fault, Stopped
-from ..record import Record, Request
-from ..report import Place
-from ..workspace.secrets import Secrets
+from ..workspace import history
+from ..workspace.git import AUTHOR_EMAIL, AUTHOR_NAME
 from .events import Trigger
-from .remote import Moved, Remote, Update
-from .request import RequestFinder
-from .retrying import TemporaryFault
-from .store import RefStore
+from .refusals import GitRefused
+from .remote import Moved, Remote, Update, no_such_branch
+from .request_finder import RequestFinder
+from .state_ref import StateRef
 from .thread import Thread
 
-_LFS_POINTER = re.compile(rb"\+oid sha256:([0-9a-f]{64})\n")
+LARGEST_PARKED = 20 << 20  # bytes, packed
+LFS_POINTER = re.compile(rb"\+oid sha256:([0-9a-f]{64})\n")
+log = logging.getLogger(__name__)
 
 
 class Branch:
@@ -23,81 +30,161 @@ class Branch:
         thread: Thread,
         trigger: Trigger,
         remote: Remote,
-        store: RefStore,
+        store: StateRef,
         finder: RequestFinder,
-        secrets: Secrets,
-        target: str,
+        default_target: str,
+        *,
+        sign_off: bool,
     ) -> None:
-        self._thread, self._trigger, self._remote, self._store = thread, trigger, remote, store
-        self._finder, self._secrets, self.git = finder, secrets, remote.git
-        self.target = thread.pull.base.ref if thread.pull else target
+        self._thread = thread
+        self._trigger = trigger
+        self._remote = remote
+        self._store = store
+        self._finder = finder
+        self._sign_off = sign_off
+        self.git = remote.git
+        self.target_name = thread.pull.base.ref if thread.pull else default_target
         self.name = thread.pull.head.ref if thread.pull else store.state.branch or ""
         self.pushed: str | None = None  # the branch's tip on GitHub, as last seen
-        self._base = self._undeliverable = ""
+        self._target_tip = ""
+        self._base = ""
+        self._given_up: tuple[str, str] | None = None  # a commit, and the message in whose run it was refused for good
 
     def request(self) -> Request | None:
         if not self._trigger.on_pull:
             return self._finder.on_issue(self._trigger.issue, self._base)
         if self._thread.own:
-            return None  # the bot wrote its description; the record has the request
+            return None  # the bot wrote its description; the change has the request
         return self._finder.on_pull(self._trigger.issue, self._base, self.pushed or self._base)
 
     def tips(self) -> tuple[str, str]:
-        existing = {} if self._thread.pull else self._remote.refs("refs/heads/ccx", "refs/heads/ccx[/-]*")
+        wanted = [self.name] if self.name else ["ccx", "ccx[/-]*"]
+        refs = self._remote.refs(*(f"refs/heads/{name}" for name in (self.target_name, *wanted)))
         if not self.name:
-            self.name = self._store.state.branch = self._free_name(existing)
-        if self._thread.pull or f"refs/heads/{self.name}" in existing:
-            self._base, self.pushed = self._remote.fork_point(self.target, self.name)
-        else:
-            self._base, self.pushed = self._remote.tip(self.target), None
-        return self._base, self.pushed or self._base
+            self.name = self._free_name(refs)
+            self._store.state.branch = self.name
+        self.pushed = refs.get(f"refs/heads/{self.name}")
+        self._target_tip = refs.get(f"refs/heads/{self.target_name}", "")
+        if not self._target_tip or (self._thread.pull and not self.pushed):
+            raise no_such_branch(self.name if self._target_tip else self.target_name)
+        self._remote.fetch_history(*filter(None, [self._target_tip, self.pushed]))
+        head = self._unparked() or self.pushed or self._target_tip
+        self._base = self._fork_point(head)
+        return self._base, head
 
-    def deliver(self, record: Record) -> None:
-        """Only ever adds commits: head descends from the tip that the push expects."""
-        tip = self.pushed or record.base
-        if record.head in (tip, self._undeliverable):
-            return
-        self._undeliverable = record.head
+    def target(self, *, afresh: bool = False) -> tuple[str, str]:
+        if afresh:
+            self._target_tip = self._remote.tip(self.target_name)
+        return self.target_name, self._target_tip
+
+    def delivered(self) -> str:
+        return self.pushed or self._base
+
+    def recover(self, commit: str) -> None:
+        if not self.git.has(commit):
+            self._remote.fetch(commit)
+
+    def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
+        trailer = f"\n\nSigned-off-by: {AUTHOR_NAME} <{AUTHOR_EMAIL}>" if self._sign_off else ""
+        return self.git.commit(tree, parents[0], f"{message}{trailer}\n", *parents[1:])
+
+    def deliver(self, change: Change, run: Run) -> tuple[str, str]:
+        """Only ever adds commits. One that may not go out, or cannot, is parked with the state."""
+        if change.head == self.delivered():
+            self._store.state.parked = None
+        elif doubt_of_kind("workflows", change, run):
+            self._push_large_files(change.head)
+            self._park(change, run)
+        elif self._given_up != (change.head, run.trigger):
+            try:
+                return self._push_or_rebase(change)
+            except Moved:
+                self._given_up = (change.head, run.trigger)
+                raise self._put_aside(change, run) from None
+            except Fault as fault:
+                if isinstance(fault, GitRefused):
+                    self._given_up = (change.head, run.trigger)
+                self._park(change, run, may_be_read=not (isinstance(fault, GitRefused) and fault.why == "secret"))
+                raise
+        return change.base, change.head
+
+    def _push_or_rebase(self, change: Change) -> tuple[str, str]:
+        """GitHub takes a new branch on an old base for a change of workflows, if the target's have changed since."""
         try:
-            self._remote.push_large_files(self._inspect(tip, record.head))
-            self._store.save(Update(f"refs/heads/{self.name}", self.pushed, record.head))
-        except TemporaryFault:
-            self._undeliverable = ""  # worth another try as the run ends
-            raise
-        except Moved:
-            side = f"ccx-side-{self._thread.number}-{record.head[:7]}"
-            self._store.save(Update(f"refs/heads/{side}", None, record.head))
-            raise Stopped(
-                "branch_moved",
-                f"Somebody changed `{self.name}` during the run, so the work went to `{side}`.",
-                "Merge what you want.",
-            ) from None
-        self.pushed = record.head
-
-    def has_moved(self, record: Record) -> bool:
-        """Asked of git, since the API's idea of a pull request's head lags behind a push."""
-        ref = f"refs/heads/{self.name}"
-        return bool(self.name) and self._remote.refs(ref).get(ref) not in (None, record.head, self.pushed)
-
-    def compare_with_target(self, record: Record, place: Place) -> None:
-        tip = self._remote.tip(self.target, depth=None)
-        place.target, place.base_moved = self.target, tip != record.base
-        place.conflicts = (
-            place.base_moved and self.git.attempt("merge-tree", "--write-tree", tip, record.head).returncode == 1
-        )
-
-    def _inspect(self, old: str, new: str) -> list[str]:
-        """Refuses a change that holds a known secret. Returns the LFS objects that it points to."""
-        large_files = []
-        for line in self.git.lines("diff-tree", "-r", "-p", "--text", "--unified=0", old, new):
-            if not line.startswith(b"-") and self._secrets.found_in(line):
+            self._push(change.head)
+            return change.base, change.head
+        except GitRefused as refusal:
+            if refusal.why != "workflow" or change.workflow_edits.files:
+                raise
+            _, tip = self.target(afresh=True)
+            rebased = None if self.pushed or tip == change.base else self._rebased(change.head, tip)
+            if not rebased:
                 raise Fault(
-                    "The change holds the value of one of the job's secrets, so it was not pushed.",
-                    "Read change.patch, where it is masked, and take the variable out of PASS_ENV if you can.",
-                )
-            if pointer := _LFS_POINTER.fullmatch(line):
-                large_files.append(pointer[1].decode())
-        return large_files
+                    f"The workflows on `{self.target_name}` have changed, so GitHub refuses this token's push.",
+                    "Comment `/ccx update` to merge them first, or give the Action a token that may change workflows.",
+                ) from None
+        self._base = tip
+        self._push(rebased)
+        return tip, rebased
+
+    def _push(self, commit: str) -> None:
+        self._push_large_files(commit)
+        self._store.state.parked = None
+        self._store.save(Update(f"refs/heads/{self.name}", self.pushed, commit))
+        self.pushed = commit
+
+    def _put_aside(self, change: Change, run: Run) -> Stopped:
+        side = f"ccx-side-{self._thread.number}-{change.head[:7]}"
+        try:
+            self._store.save(Update(f"refs/heads/{side}", None, change.head))
+        except Fault:
+            self._park(change, run)
+            raise
+        cause = f"Somebody changed `{self.name}` during the run, so the work went to `{side}`."
+        return Stopped("branch_moved", cause, "Merge what you want.")
+
+    def _park(self, change: Change, run: Run, *, may_be_read: bool = True) -> None:
+        state = self._store.state
+        if state.parked and state.parked.commit == change.head:
+            return
+        state.parked = Parked(commit=change.head, on=self.delivered())
+        known = "".join(f"^{commit}\n" for commit in (self.delivered(), change.base))
+        pack = self.git.run("pack-objects", "--revs", "--stdout", "--quiet", stdin=f"{change.head}\n{known}".encode())
+        if len(pack) > LARGEST_PARKED or not self._store.park(pack, change.implementer, may_be_read=may_be_read):
+            run.note("not_parked")
+
+    def _unparked(self) -> str | None:
+        """The parked commit, on top of whatever people have pushed since."""
+        parked = self._store.state.parked
+        if not parked:
+            return None
+        if not self.git.has(parked.commit) and (pack := self._store.parked_pack()):
+            self.recover(parked.on)
+            self.git.run("unpack-objects", "-q", stdin=pack)
+        if not self.git.has(parked.commit):
+            return None
+        if not self.pushed or self.git.contains(parked.commit, self.pushed):
+            return parked.commit
+        return self._rebased(parked.commit, self.pushed)
+
+    def _rebased(self, commit: str, onto: str) -> str | None:
+        merged = history.merge(self.git, onto, commit)
+        if merged.conflicts:
+            log.info("%s conflicts with %s", commit, onto)
+            return None
+        if merged.tree == self.git.tree_of(onto):
+            return onto
+        subject = self.git.text("log", "-1", "--format=%s", commit)
+        return self.commit(merged.tree, [onto], subject)
+
+    def _fork_point(self, head: str) -> str:
+        if base := self.git.maybe("merge-base", self._target_tip, head):
+            return base
+        raise Fault(f"`{self.name}` shares no history with `{self.target_name}`.", "Rebase it onto that branch.")
+
+    def _push_large_files(self, commit: str) -> None:
+        added = self.git.lines("diff-tree", "-r", "-p", "--unified=0", "-G^oid sha256:", self.delivered(), commit)
+        self._remote.push_large_files(pointer[1].decode() for pointer in map(LFS_POINTER.fullmatch, added) if pointer)
 
     def _free_name(self, existing: dict[str, str]) -> str:
         """Git cannot hold both a branch `a` and a branch `a/b`."""

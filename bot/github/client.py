@@ -1,7 +1,8 @@
 """GitHub's API, as the few verbs that the bot needs. The only importer of PyGithub."""
 
 import itertools
-import json
+import logging
+import re
 import threading
 import time
 from collections import deque
@@ -13,18 +14,20 @@ from urllib.parse import quote
 from github import Auth, Github, GithubException
 
 from ..errors import Fault, StopSwitch
-from ..report import key_of
 from ..workspace.secrets import Secrets
-from .payloads import Comment, InlineComment, Post, Pull, Review, User
+from .markers import Marker
+from .payloads import Account, Comment, InlineComment, Post, Pull, PullReview
 from .retrying import TOKEN_REFUSED, TemporaryFault, with_retries
 
 WRITES_PER_MINUTE = 60  # GitHub allows 80
 PAGE = 100
+EXPIRY = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d (UTC|[+-]\d{4})")
 THREADS = """query($owner: String!, $name: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) { reviewThreads(first: 100, after: $after) {
     pageInfo { hasNextPage endCursor } nodes { id isResolved comments(first: 1) { nodes { databaseId } } } } } } }"""
 P = TypeVar("P", bound=Post)
 T = TypeVar("T")
+log = logging.getLogger(__name__)
 
 
 class Refused(Fault):
@@ -37,7 +40,11 @@ class Refused(Fault):
 
 class Client:
     def __init__(self, api_url: str, repository: str, token: str, secrets: Secrets, stop_switch: StopSwitch) -> None:
-        self._api_url, self._token, self._secrets, self._stop_switch = api_url, token, secrets, stop_switch
+        self._api_url = api_url
+        self._token = token
+        self._secrets = secrets
+        self._stop_switch = stop_switch
+        self.token_expires: datetime | None = None  # if GitHub has said so
         self._repo = f"/repos/{repository}"
         self._owner, self._name = repository.split("/")
         self._connections = threading.local()  # PyGithub's connection is not safe to share between threads
@@ -46,7 +53,7 @@ class Client:
         self._news: list[Comment] = []
         self._news_tag = ""
 
-    def can_write(self, user: User) -> bool:
+    def can_write(self, user: Account) -> bool:
         if user.type == "User" and user.login not in self._writers:
             answer = self._unless_missing("GET", f"/collaborators/{quote(user.login)}/permission")
             self._writers[user.login] = bool(answer) and answer["permission"] in ("admin", "write")
@@ -69,8 +76,8 @@ class Client:
         self._news = self._news if news is None else [Comment(**item) for item in news]
         return self._news
 
-    def reviews(self, number: int) -> list[Review]:
-        return [Review(**item) for item in self._list(f"/pulls/{number}/reviews")]
+    def reviews(self, number: int) -> list[PullReview]:
+        return [PullReview(**item) for item in self._list(f"/pulls/{number}/reviews")]
 
     def inline_comments(self, number: int) -> list[InlineComment]:
         return [InlineComment(**item) for item in self._list(f"/pulls/{number}/comments")]
@@ -88,10 +95,10 @@ class Client:
     def edit_comment(self, comment: Comment, body: str) -> None:
         self._call("PATCH", f"/issues/comments/{comment.id}", {"body": body})
 
-    def review(self, number: int, commit: str, body: str, inline: list[tuple[str, int, str]]) -> Review:
+    def review(self, number: int, commit: str, body: str, inline: list[tuple[str, int, str]]) -> PullReview:
         comments = [{"path": path, "line": line, "side": "RIGHT", "body": text} for path, line, text in inline]
         review = {"commit_id": commit, "event": "COMMENT", "body": body, "comments": comments}
-        return self._post(Review, f"/pulls/{number}/reviews", review, lambda: self.reviews(number))
+        return self._post(PullReview, f"/pulls/{number}/reviews", review, lambda: self.reviews(number))
 
     def reply(self, number: int, to: Post, body: str) -> InlineComment:
         path = f"/pulls/{number}/comments/{to.id}/replies"
@@ -132,7 +139,7 @@ class Client:
 
     def _post(self, kind: type[P], path: str, body: dict[str, Any], existing: Callable[[], Iterable[P]]) -> P:
         def find() -> P | None:
-            return next((post for post in existing() if key_of(post.body) == key_of(body["body"])), None)
+            return next((post for post in existing() if Marker.of(post.body) == Marker.of(body["body"])), None)
 
         return self._once(lambda: kind(**self._send("POST", path, body)), find)
 
@@ -163,11 +170,19 @@ class Client:
     def _send(self, method: str, path: str, body: Any = None, query: Any = None) -> Any:
         if method != "GET":
             self._pace()
-        clean = json.loads(self._secrets.scrub_text(json.dumps(body)))
+        clean = self._scrubbed(body)
         url = self._repo + path
-        return self._request(f"{method} {path}", lambda api: api.requestJsonAndCheck(method, url, query, input=clean))[
-            1
-        ]
+        _, answer = self._request(
+            f"{method} {path}", lambda api: api.requestJsonAndCheck(method, url, query, input=clean)
+        )
+        return answer
+
+    def _scrubbed(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._scrubbed(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._scrubbed(item) for item in value]
+        return self._secrets.scrub_text(value) if isinstance(value, str) else value
 
     def _mutate(self, name: str, **values: str) -> None:
         self._pace()
@@ -181,19 +196,29 @@ class Client:
             # PyGithub's own retry repeats POSTs, and its pacing would hold up every write by a second.
             unpaced: dict[str, Any] = {"retry": None, "seconds_between_requests": 0, "seconds_between_writes": 0}
             self._connections.api = Github(auth=Auth.Token(self._token), base_url=self._api_url, **unpaced).requester
+        log.debug("%s", what)
         try:
-            return request(self._connections.api)
+            headers, answer = request(self._connections.api)
         except GithubException as error:
             raise _classified(what, error) from None
         except (OSError, ValueError) as error:  # no answer, or one that was cut off
             raise TemporaryFault(
                 f"GitHub did not answer {what} ({type(error).__name__}).", "Wait until it is back."
             ) from None
+        self.token_expires = _expiry(headers.get("github-authentication-token-expiration", "")) or self.token_expires
+        return headers, answer
 
     def _pace(self) -> None:
         if len(self._writes) == WRITES_PER_MINUTE and not self._stop_switch.signal:
             time.sleep(max(0.0, self._writes[0] + 60 - time.monotonic()))
         self._writes.append(time.monotonic())
+
+
+def _expiry(header: str) -> datetime | None:
+    """Such as `2027-01-31 12:00:00 UTC`, or with an offset."""
+    return (
+        datetime.strptime(header.replace("UTC", "+0000"), "%Y-%m-%d %H:%M:%S %z") if EXPIRY.fullmatch(header) else None
+    )
 
 
 def _classified(what: str, error: GithubException) -> Fault:

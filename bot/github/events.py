@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..chat.commands import parse
-from ..report.text import MARKER
 from ..settings import Settings
-from .payloads import Comment, InlineComment, Issue, Pull, Repository, Review, User
+from .markers import Marker
+from .payloads import Account, Comment, InlineComment, Issue, Pull, PullReview, Repository
 
 OWN_BRANCH = re.compile(r"ccx[/-]issue-(\d+)(-\d+)?")
 
@@ -15,10 +15,10 @@ OWN_BRANCH = re.compile(r"ccx[/-]issue-(\d+)(-\d+)?")
 @dataclass(frozen=True)
 class Trigger:
     repository: Repository
-    sender: User
+    sender: Account
     issue: Issue  # a `Pull` where the payload has a whole one
     label: str | None = None
-    post: Comment | InlineComment | Review | None = None
+    post: Comment | InlineComment | PullReview | None = None
 
     @property
     def on_pull(self) -> bool:
@@ -30,7 +30,7 @@ class NotForUs(Exception):
 
 
 def read_trigger(name: str, payload: dict[str, Any], settings: Settings) -> Trigger:
-    post: Comment | InlineComment | Review | None = None
+    post: Comment | InlineComment | PullReview | None = None
     label = None
     match name, payload.get("action"):
         case ("issues" | "pull_request" | "pull_request_target", "labeled"):
@@ -42,14 +42,14 @@ def read_trigger(name: str, payload: dict[str, Any], settings: Settings) -> Trig
         case ("pull_request_review_comment", "created"):
             post = InlineComment(**payload["comment"])
         case ("pull_request_review", "submitted"):
-            post = Review(**payload["review"])
+            post = PullReview(**payload["review"])
         case _:
             raise NotForUs("only a new label, comment or review starts a run")
     issue = Pull(**payload["pull_request"]) if "pull_request" in payload else Issue(**payload["issue"])
-    trigger = Trigger(Repository(**payload["repository"]), User(**payload["sender"]), issue, label, post)
+    trigger = Trigger(Repository(**payload["repository"]), Account(**payload["sender"]), issue, label, post)
     if trigger.sender.type != "User":
         raise NotForUs("the sender is not a person")
-    if post and MARKER in post.body:
+    if post and Marker.of(post.body):
         raise NotForUs("it bears the bot's marker")
     if post and not parse(post.body) and not _heard_without_command(trigger, settings):
         raise NotForUs("it holds no command")
@@ -59,4 +59,4 @@ def read_trigger(name: str, payload: dict[str, Any], settings: Settings) -> Trig
 def _heard_without_command(trigger: Trigger, settings: Settings) -> bool:
     if not trigger.on_pull or (isinstance(trigger.issue, Pull) and not OWN_BRANCH.fullmatch(trigger.issue.head.ref)):
         return False
-    return settings.listen == "all" or (isinstance(trigger.post, Review) and trigger.post.requests_changes)
+    return settings.listen == "all" or (isinstance(trigger.post, PullReview) and trigger.post.requests_changes)

@@ -9,10 +9,9 @@ from typing import TypeVar
 
 from ..chat.commands import Command, Message, parse
 from ..errors import Fault, Stopped, StopSwitch
-from ..report import key_of
-from ..report.text import MARKER
 from .events import Trigger
-from .payloads import Comment, InlineComment, Post, Review
+from .markers import Marker
+from .payloads import Comment, InlineComment, Post, PullReview
 from .thread import Thread
 from .visible import visible
 
@@ -40,7 +39,7 @@ def id_of(trigger: Trigger) -> str:
 
 
 def _id(post: Post) -> str:
-    kind = "review" if isinstance(post, Review) else "inline" if isinstance(post, InlineComment) else "comment"
+    kind = "review" if isinstance(post, PullReview) else "inline" if isinstance(post, InlineComment) else "comment"
     return f"{kind}-{post.id}"
 
 
@@ -49,19 +48,19 @@ class Inbox:
         self._thread, self._trigger = thread, trigger
         self._own_pull = thread.own and thread.pull is not None
         self._hears_all = listen_to_all and self._own_pull
-        self._reviews = {review.id: review for review in self._with_trigger(thread.reviews, Review)}
+        self._reviews = {review.id: review for review in self._with_trigger(thread.reviews, PullReview)}
         self._inline = self._with_trigger(thread.inline, InlineComment)
         post = trigger.post
         self._now = (
-            post.submitted_at if isinstance(post, Review) else post and post.created_at
+            post.submitted_at if isinstance(post, PullReview) else post and post.created_at
         ) or trigger.issue.updated_at
 
-    def unhandled(self, handled: set[str]) -> list[Queued]:
+    def unhandled(self, handled: set[str], label_id: str | None) -> list[Queued]:
         found: list[Queued] = []
-        if self._trigger.label and id_of(self._trigger) not in handled:
-            found.append(Queued(Message(id_of(self._trigger), Command("start")), self._now, self._trigger.issue.number))
+        if label_id and label_id not in handled:
+            found.append(Queued(Message(label_id, Command("start")), self._now, self._trigger.issue.number))
         for when, post, commands in self._posts():
-            if when < self._now - OLDEST or MARKER in post.body:
+            if when < self._now - OLDEST or Marker.of(post.body):
                 continue
             new = _unhandled_in(_id(post), commands, handled)
             if new and self._thread.client.can_write(post.user):
@@ -77,7 +76,7 @@ class Inbox:
         while not done.wait(STOP_POLL_SECONDS):
             with contextlib.suppress(Fault):  # the next look may succeed
                 for comment in client.news_since(self._now):
-                    fresh = comment.id not in known and comment.created_at >= self._now and MARKER not in comment.body
+                    fresh = comment.id not in known and comment.created_at >= self._now and not Marker.of(comment.body)
                     stops = fresh and comment.number in self._thread.numbers and Command("stop") in parse(comment.body)
                     if stops and client.can_write(comment.user):
                         stop_switch.request(Stopped("command", "A maintainer asked the run to stop."))
@@ -112,10 +111,10 @@ class Inbox:
         edited = comment.updated_at > posted and comment is not self._trigger.post
         return [Command("edited")] if commands and edited else commands
 
-    def _is_one_message(self, review: Review) -> bool:
+    def _is_one_message(self, review: PullReview) -> bool:
         return review.requests_changes and (self._own_pull or bool(parse(review.body)))
 
-    def _as_one_message(self, review: Review) -> list[Command]:
+    def _as_one_message(self, review: PullReview) -> list[Command]:
         commands = _commands(review, plain=True)
         inline = [comment for comment in self._inline if comment.pull_request_review_id == review.id]
         notes = [f"{_place(comment)}\n{visible(comment.body)}" for comment in inline if comment.user == review.user]
@@ -127,8 +126,8 @@ class Inbox:
     def _in_context(self, command: Command, comment: InlineComment) -> Command:
         """In a finding's thread, `/ccx fix` means that finding; words come with the line that they are about."""
         first = next((other for other in self._inline if other.id == comment.in_reply_to_id), None)
-        key = first and key_of(first.body)
-        finding = key.split()[-1] if key and key.startswith("finding ") else None
+        marker = Marker.of(first.body) if first else None
+        finding = marker.about[-1] if marker and marker.kind == "finding" else None
         if command.verb in ("fix", "dismiss"):
             return replace(command, ids=command.ids or ((finding,) if finding else ()))
         return replace(command, text=f"{_place(comment, finding)}\n{command.text}") if command.text else command

@@ -1,15 +1,24 @@
 """What every part of one job shares, and how the job reports to the runner."""
 
+import contextlib
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from pathlib import Path
+from typing import get_args
 
-from ..chat.runs import explain
+from ..chat.driver import as_problem
+from ..core.change import Change
+from ..core.due import rounds_used
+from ..core.model import Runtime
+from ..core.run import Breakdown, Run
+from ..core.verdict import verdict
+from ..debug_log import debug_log
 from ..errors import Mistake, Stopped, StopSwitch
-from ..record import Record
-from ..report import Place, render
+from ..report import Part, Reader, render
 from ..report.console import print_line
+from ..report.summary import summary
 from ..settings import Settings
 from ..workspace import Workspace
 from ..workspace.builds import Builder
@@ -18,98 +27,109 @@ from ..workspace.git import Git
 from ..workspace.origin import Origin
 from ..workspace.process import Processes
 from ..workspace.secrets import Secrets
-from .action import OpenWorkspace
-from .actions import Actions, annotate_error
 from .client import Client
 from .events import OWN_BRANCH, Trigger
 from .payloads import Pull
 from .remote import Remote
-from .store import RefStore
+from .runner import JobEnvironment, annotate_error
+from .sealed import Seal
+from .state_ref import StateRef
 from .thread import Thread
+
+OpenWorkspace = Callable[[Settings, Builder, RunFolder, Origin], contextlib.AbstractContextManager[Workspace]]
 
 
 class Job:
     def __init__(
         self,
-        actions: Actions,
+        runner: JobEnvironment,
         settings: Settings,
         stop_switch: StopSwitch,
         open_workspace: OpenWorkspace,
-        outputs: dict[str, object],
+        stack: contextlib.ExitStack,
     ) -> None:
         if not settings.github_token:
             raise Mistake("GITHUB_TOKEN is empty.", "Leave the `github_token` input out, or give it a token.")
         token = settings.github_token.get_secret_value()
-        self.actions, self.settings, self.stop_switch, self.outputs = actions, settings, stop_switch, outputs
+        self.runner = runner
+        self.settings = settings
+        self.stop_switch = stop_switch
+        self.outputs: dict[str, object] = {}
         self.secrets = Secrets(settings.secret_values())
-        self.client = Client(actions.github_api_url, actions.github_repository, token, self.secrets, stop_switch)
-        self.origin = Origin(actions.github_server_url, actions.github_repository, token)
+        self.client = Client(runner.github_api_url, runner.github_repository, token, self.secrets, stop_switch)
+        self.origin = Origin(runner.github_server_url, runner.github_repository, token)
         self.processes = Processes(stop_switch, self.secrets)
-        self.place = Place(job_url=actions.job_url)
+        self.reader = Reader("github", job_url=runner.job_url)
         self._open_workspace = open_workspace
+        self._stack = stack
         self._spent = 0.0
 
     @cached_property
     def folder(self) -> RunFolder:
-        folder = RunFolder(self.actions.runner_temp / "ccx-loop", self.secrets)
+        folder = RunFolder(self.runner.runner_temp / "ccx-loop", self.secrets)
+        self._stack.enter_context(debug_log(folder.path, self.secrets.scrub_text))
         self.outputs["run_dir"] = folder.path
         return folder
 
-    @contextmanager
+    @contextlib.contextmanager
     def workspace(self) -> Iterator[tuple[Workspace, Remote]]:
         builder = Builder(self.settings, self.processes, self.folder)
         with self._open_workspace(self.settings, builder, self.folder, self.origin) as workspace:
-            remote = Remote(workspace.git, self.stop_switch)
-            if self.actions.github_workspace:
-                remote.seed_from(self.actions.github_workspace)
-            yield workspace, remote
+            yield workspace, Remote(workspace.git, self.stop_switch)
 
     def pull_of(self, trigger: Trigger) -> Pull | None:
         """As it is now: the job may have waited in a queue."""
         return self.client.pull(trigger.issue.number) if trigger.on_pull else None
 
-    def locate(self, trigger: Trigger, pull: Pull | None, git: Git) -> tuple[Thread, RefStore]:
+    def locate(self, trigger: Trigger, pull: Pull | None, repository: Git | None) -> tuple[Thread, StateRef]:
         """The bot's own pull request shares its issue's state. A branch's name alone does not make it the bot's."""
-
-        def store(number: int) -> RefStore:
-            return RefStore(Remote(git, self.stop_switch), number, self.settings, self.secrets, self.stop_switch)
-
         thread = Thread(self.client, trigger.issue.number, pull, own=not pull)
         if pull and (named := OWN_BRANCH.fullmatch(pull.head.ref)):
-            shared = store(int(named[1]))
+            shared = self._state_ref(int(named[1]), repository)
             if shared.read().branch == pull.head.ref:
                 return Thread(self.client, int(named[1]), pull, own=True), shared
-            thread.handled_elsewhere = shared.state.handled
-        return thread, store(thread.number)
+            thread.handled_elsewhere = list(shared.state.handled)
+        return thread, self._state_ref(thread.number, repository)
+
+    def _state_ref(self, number: int, repository: Git | None) -> StateRef:
+        """It borrows the repository's objects, so that a branch can be pushed along with the state."""
+        folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="ccx-loop-state-")))
+        git = Git(folder, self.origin.git_env, self.origin.git_config)
+        git.run("init", "--quiet", "--bare", "--template=")
+        if repository:
+            (folder / "objects/info/alternates").write_text(f"{(repository.dir / 'objects').resolve()}\n")
+        keys = {runtime: key.value for runtime in get_args(Runtime) if (key := self.settings.credential(runtime))}
+        return StateRef(Remote(git, self.stop_switch), number, Seal(keys), self.secrets, self.stop_switch)
 
     def show(self, markdown: str) -> None:
         markdown = self.secrets.scrub_text(markdown)
         print_line(markdown)
-        self.actions.add_summary(markdown)
+        self.runner.add_summary(markdown)
 
     def set_outcome(self, outcome: str) -> None:
         """One error among a job's runs fails the job."""
-        if self.outputs["outcome"] != "error":
+        if self.outputs.get("outcome") != "error":
             self.outputs["outcome"] = outcome
 
-    def report_run(self, record: Record) -> None:
-        self._spent += record.run.spent_usd
-        self.outputs |= {"rounds": record.rounds_used, "cost_usd": f"{self._spent:.4f}"}
-        self.set_outcome(record.outcome)
-        self.show(render("summary", self.place, record=record))
-        if record.run.ending and record.outcome == "error":
-            annotate_error(self.secrets.scrub_text(record.run.ending.message))
+    def report_run(self, change: Change, run: Run, reader: Reader) -> None:
+        self._spent += run.spent_usd
+        self.outputs |= {"rounds": rounds_used(change, run), "cost_usd": f"{self._spent:.4f}"}
+        self.set_outcome(verdict(change, run).outcome)
+        self.show(render(reader, *summary(change, run, reader)))
+        if isinstance(run.ending, Breakdown):
+            annotate_error(self.secrets.scrub_text(f"{run.ending.cause} {run.ending.remedy}"))
 
     def report_failure(self, failure: Exception) -> str:
         """For a failure outside any run. Returns the words for the thread."""
-        message, stopped = self.secrets.scrub_text(explain(failure, self.folder)), isinstance(failure, Stopped)
-        body = render("reply", self.place, name="failure", message=message, stopped=stopped)
+        problem = as_problem(failure, self.folder)
+        stopped = isinstance(problem, Stopped)
+        body = render(self.reader, Part("replies.failure", problem=problem, stopped=stopped))
         outcome = "stopped" if stopped else "error"
         self.set_outcome(outcome)
         self.show(body)
-        if not stopped and not isinstance(failure, Mistake):
-            annotate_error(message)
+        if not stopped and not isinstance(problem, Mistake):
+            annotate_error(self.secrets.scrub_text(str(problem)))
         if not (self.folder.path / "result.json").exists():
-            self.folder.write("result.json", json.dumps({"outcome": outcome, "message": message}))
+            self.folder.write("result.json", json.dumps({"outcome": outcome, "message": str(problem)}))
             self.folder.write("SUMMARY.md", body)
         return body

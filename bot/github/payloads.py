@@ -10,12 +10,12 @@ from ..core.model import Model
 Text = Annotated[str, BeforeValidator(lambda value: value or "")]
 
 
-class User(Model):
+class Account(Model):
     login: str
     type: str = "User"
 
 
-Author = Annotated[User, BeforeValidator(lambda value: value or {"login": "ghost", "type": "Mannequin"})]
+Author = Annotated[Account, BeforeValidator(lambda value: value or {"login": "ghost", "type": "Mannequin"})]
 
 
 class Repository(Model):
@@ -33,7 +33,7 @@ class Issue(Model):
     pull_request: dict[str, Any] | None = None
 
 
-class Branch(Model):
+class PullEnd(Model):
     ref: str
     repo: Repository | None = None  # None once a fork is deleted
 
@@ -42,8 +42,8 @@ class Pull(Issue):
     node_id: str
     html_url: str
     draft: bool = False
-    head: Branch
-    base: Branch
+    head: PullEnd
+    base: PullEnd
 
 
 class Post(Model):
@@ -74,7 +74,7 @@ class InlineComment(Comment):
     in_reply_to_id: int | None = None
 
 
-class Review(Post):
+class PullReview(Post):
     state: str
     submitted_at: datetime | None = None  # None while it is pending
 

@@ -1,141 +1,166 @@
-"""Brings a thread into line with the record. Whatever is there already is not said again."""
+"""Brings a thread into line with the change. Whatever is there already is not said again."""
 
 import contextlib
-import threading
+import logging
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
-from ..errors import Fault, Stopped
-from ..record import Ending, Record
-from ..report import Place, marked, render
+from ..core.change import Change
+from ..core.due import Step
+from ..core.run import Interruption, Run
+from ..core.verdict import Answered, Empty, Running, Verdict, sets_status, verdict
+from ..errors import Fault, Problem
+from ..report import Part, Reader, render
 from ..report.console import print_line
+from ..report.headline import headline
+from ..report.summary import summary
 from .branch import Branch
-from .client import Refused
 from .job import Job
-from .payloads import Comment
+from .markers import Marker
 from .pull import PullRequest
 from .rounds import Rounds
-from .store import RefStore
+from .state_ref import StateRef
+from .status_comment import StatusComment
 from .thread import Thread
 
-RUNNING = "status running"
 JOBS_OWN_USER = "github-actions[bot]"
+log = logging.getLogger(__name__)
 
 
 class ThreadPublisher:
-    def __init__(self, job: Job, thread: Thread, branch: Branch, store: RefStore, *, asked_on: int) -> None:
-        self.place, self.asked_on = job.place, asked_on
-        self._thread, self._branch, self._store = thread, branch, store
-        self._job, self._secrets = job.actions.job, job.secrets
-        self._pull = PullRequest(thread, branch, job.place, job.actions.repository_url)
-        self._rounds = Rounds(thread, branch, job.place)
+    def __init__(self, job: Job, thread: Thread, branch: Branch, store: StateRef) -> None:
+        self._job = job
+        self._thread = thread
+        self._branch = branch
+        self._store = store
+        self._pull = PullRequest(thread, branch, job.runner.repository_url)
+        self._rounds = Rounds(thread, branch, self.reader)
         self._worker = ThreadPoolExecutor(max_workers=1)
-        self._newest: Record | None = None
-        self._status_lock = threading.Lock()
-        self._status: dict[str, tuple[Comment, str]] = {}  # by the run's trigger: the comment, and what it says now
-        self._ended: set[str] = set()
+        self._newest: Change | None = None
         self._doing = ""
+        self._refused: list[str] = []
+        self.begin("", thread.number, labelled=False)
+
+    def begin(self, message_id: str, asked_on: int, *, labelled: bool) -> None:
+        """Before each message."""
+        self._asked_on = asked_on
+        self._status = StatusComment(self._thread, self._job.runner.job, message_id, asked_on, new=labelled)
+        self._refused = []
+
+    def reader(self) -> Reader:
+        thread = self._thread
+        last_status = next(reversed(thread.own_comments("status").values()), None)
+        return Reader(
+            "github",
+            job_url=self._job.runner.job_url,
+            pull_url=thread.pull.html_url if thread.pull else "",
+            own_pull=thread.own,
+            compare_url=self._pull.compare_url,
+            ci_waits=last_status is not None and last_status.user.login == JOBS_OWN_USER,
+            refused=tuple(self._refused),
+            links=dict(self._rounds.links),
+        )
 
     def log(self, line: str) -> None:
-        print_line(self._secrets.scrub_text(line))
+        print_line(self._job.secrets.scrub_text(line))
 
-    def progress(self, record: Record) -> None:
-        if ending := record.run.ending:
-            if ending.cause == "cancelled":  # the runner allows only seconds, so this goes before everything else
-                with contextlib.suppress(Fault, Stopped):
-                    self._show_status(record, final=True)
-            return
-        if (doing := render("doing", self.place, record=record)) and doing != self._doing:
+    def progress(self, change: Change, run: Run, step: Step) -> None:
+        doing = render(self.reader(), Part("statuses.doing", step=step, change=change))
+        if doing != self._doing:
             self.log(f"{doing}…")
         self._doing = doing
-        self.place.links.pop("summary", None)
-        self._newest = snapshot = record.model_copy(deep=True)
-        self._worker.submit(self._catch_up, snapshot)
+        self._newest = change.model_copy(deep=True)
+        self._worker.submit(self._catch_up, self._newest, run.model_copy(deep=True), step)
 
-    def finish(self, record: Record) -> None:
+    def _catch_up(self, change: Change, run: Run, step: Step) -> None:
+        """Off the agents' path. A failure here is left for the next step, and for `finish`, to meet again."""
+        if change is not self._newest:
+            return
+        try:
+            self._store.confirm()
+            doing = Part("statuses.doing", step=step, change=change)
+            self._status.show_progress(render(self.reader(), Part("statuses.at_work", doing=doing)))
+            self._pull.open(change, self.reader())
+            if step in ("build", "review"):
+                self._pull.set_status(Running(), self.reader())
+                self._pull.set_draft(Running())
+        except Exception:
+            log.warning("progress could not be shown", exc_info=True)
+        if not self._store.superseded:
+            self._rounds.post(change, run, step)
+
+    def interrupted(self, change: Change, run: Run) -> None:
+        """A cancelled job has only seconds left, so its status comment goes before everything else."""
+        if isinstance(run.ending, Interruption) and run.ending.why == "cancelled":
+            try:
+                self._status.show_end(self._ending(change, verdict(change, run), self.reader()), in_a_hurry=True)
+            except Problem:
+                log.warning("the status comment could not be ended", exc_info=True)
+
+    def finish(self, change: Change, run: Run) -> None:
+        """The result gets out even if every other post is refused."""
         self._newest = None
+        self._doing = ""
         self._worker.submit(lambda: None).result()
         if self._store.superseded:
             return
-        with contextlib.suppress(Fault):  # while git is down, no other job can have taken over either
-            self._store.confirm()
-        self.place.links.pop("summary", None)
         try:
-            self._pull.open(record)
-            self._rounds.post(record, final=True)
-            self._pull.show_result(record)
-            self._rounds.settle_threads(record)
-            if record.files:
-                with contextlib.suppress(Fault):
-                    self._branch.compare_with_target(record, self.place)
-            self._post_summary(record)
-        except Fault as fault:
-            record.run.ending = record.run.ending or Ending(outcome="error", cause="fault", message=str(fault))
-            with contextlib.suppress(Fault):
-                self._show_status(record, final=True)
-            raise
-        self._show_status(record, final=True)
+            self._store.confirm()
+        except Fault:
+            log.warning("git is down, so no other job can have taken over either", exc_info=True)
+        found = verdict(change, run)
+        with self._best_effort("open the pull request"):
+            self._pull.open(change, self.reader())
+        for fault in self._rounds.post(change, run, None)[:1]:
+            self._refused.append(f"post all of the review: {fault}")
+        if sets_status(change, run):
+            with self._best_effort("update the description"):
+                self._pull.update_description(change, self.reader())
+            with self._best_effort("set the commit status"):
+                self._pull.set_status(found, self.reader())
+            with self._best_effort("mark this pull request " + ("ready" if found.status == "success" else "a draft")):
+                self._pull.set_draft(found)
+            self._rounds.settle_threads(change)
+        self._post_summary(change, run, found)
 
     def reply(self, message_id: str, body: str) -> None:
         self._store.confirm()
-        self._thread.comment(f"reply {self._job} {message_id}", body, self.asked_on)
+        self._thread.comment(Marker("reply", (self._job.runner.job, message_id)), body, self._asked_on)
 
-    def _catch_up(self, record: Record) -> None:
-        """Off the agents' path. A failure here is left for the next step, and for `finish`, to meet again."""
-        if record is self._newest:
-            self._store.confirm()
-            self._show_status(record, final=False)
-            self._pull.open(record)
-            self._pull.show_work_in_progress(record)
-            self._rounds.post(record, final=False)
-
-    def _show_status(self, record: Record, *, final: bool) -> None:
-        trigger, doing = record.run.trigger, render("doing", self.place, record=record)
-        # When cancelled, waiting long for an edit in flight would use up the seconds that are left.
-        locked = self._status_lock.acquire(timeout=2 if final and record.run.ending else -1)
-        try:
-            if not final and (trigger in self._ended or not doing):
-                return
-            key = f"{'status final' if final else RUNNING} {self._job} {trigger}"
-            body = marked(key, render("status", self.place, record=record, final=final, doing=doing))
-            if final:
-                self._ended.add(trigger)
-            if trigger in self._status:
-                self._edit_status(trigger, body)
-            elif not final or "summary" not in self.place.links or self.asked_on != self._thread.latest:
-                comment = self._thread.client.comment(self.asked_on, body)
-                self._status[trigger], self.place.ci_waits = (comment, body), comment.user.login == JOBS_OWN_USER
-        finally:
-            if locked:
-                self._status_lock.release()
-
-    def _edit_status(self, trigger: str, body: str) -> None:
-        comment, shown = self._status[trigger]
-        try:
-            if body != shown:
-                self._thread.client.edit_comment(comment, body)
-        except Refused as refusal:
-            if refusal.status != 404:  # somebody deleted it, which is their right
-                raise
-        self._status[trigger] = comment, body
-
-    def _post_summary(self, record: Record) -> None:
+    def _post_summary(self, change: Change, run: Run, found: Verdict) -> None:
         """An answer that changed nothing leaves the last summary in view, since that still describes the change."""
-        thread, kind = self._thread, "answer" if record.outcome == "no_change" else "summary"
-        again = self._job if record.run.ending else ""
-        key = f"{kind} {record.id} {record.run.trigger} {record.head[:12]} {again}".strip()
-        summary = thread.comment(key, render("summary", self.place, record=record))
-        earlier = [other for other in thread.summaries if other is not summary]
-        self.place.links["summary"] = summary.html_url
-        if kind == "summary" and earlier:
-            with contextlib.suppress(Fault):
+        thread = self._thread
+        reader = self.reader()
+        is_answer = isinstance(found, Answered | Empty)
+        attempt = () if run.finished else (self._job.runner.job,)
+        marker = Marker("answer" if is_answer else "summary", (change.id, run.trigger, change.head[:12], *attempt))
+        earlier = [comment for other, comment in thread.own_comments("summary").items() if other != marker]
+        body = render(reader, *summary(change, run, reader))
+        try:
+            posted = thread.comment(marker, body, self._asked_on if isinstance(found, Answered) else None)
+        except Fault:
+            log.warning("the summary was refused, so it goes into the status comment", exc_info=True)
+            self._status.show_end(body)
+            return
+        try:
+            if self._status.exists or self._asked_on != thread.latest:
+                with_link = replace(reader, links={"summary": posted.html_url})
+                self._status.show_end(
+                    self._ending(change, found.standing if isinstance(found, Answered) else found, with_link)
+                )
+            if earlier and not is_answer:
                 thread.client.minimise(earlier[-1])
+        except Fault:
+            log.warning("the thread could not be tidied", exc_info=True)
 
+    def _ending(self, change: Change, found: Verdict, reader: Reader) -> str:
+        return render(reader, Part("statuses.ended", headline=headline(change, found)))
 
-def close_stale_statuses(thread: Thread, repository_url: str, job: str | None = None) -> None:
-    """Ends the status comments of jobs that died: one job's or, for whoever holds the lease, all of them."""
-    for key, post in list(thread.posted.items()):
-        if key.startswith(f"{RUNNING} {job} " if job else RUNNING) and isinstance(post, Comment):
-            run_id = key.split()[2].partition(".")[0]
-            place = Place(job_url=f"{repository_url}/actions/runs/{run_id}")
-            body = marked(key.replace(RUNNING, "status final"), render("status", place, record=None))
-            thread.client.edit_comment(post, body)
+    @contextlib.contextmanager
+    def _best_effort(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except Fault as fault:
+            log.warning("could not %s", what, exc_info=True)
+            self._refused.append(f"{what}: {fault}")

@@ -1,17 +1,17 @@
 """The repository on GitHub, through real git."""
 
+import logging
 import os
 import re
-import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 from ..errors import Fault, StopSwitch
 from ..workspace.git import Git, GitFailed
-from .retrying import TOKEN_REFUSED, TemporaryFault, with_retries
+from .refusals import refusal_in
+from .retrying import TemporaryFault, with_retries
 
-DEPTHS = ("--depth=50", "--depth=1000", "--unshallow")
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -30,61 +30,40 @@ class Moved(Exception):
 
 class Remote:
     def __init__(self, git: Git, stop_switch: StopSwitch) -> None:
-        self.git, self._stop_switch = git, stop_switch
-        self._whole_history = False
-
-    def seed_from(self, checkout: Path) -> None:
-        """Copies the checkout's objects, so that only what is new gets fetched. Its config is never used to fetch."""
-        theirs = Git(checkout / ".git", self.git.env)
-        borrowed = [*theirs.dir.glob("objects/pack/*.promisor"), *theirs.dir.glob("objects/info/alternates")]
-        if borrowed or not theirs.dir.is_dir() or not (head := theirs.maybe("rev-parse", "--verify", "HEAD")):
-            return
-        shutil.copytree(theirs.dir / "objects", self.git.dir / "objects", dirs_exist_ok=True, copy_function=_copy_new)
-        if (theirs.dir / "shallow").exists():
-            shutil.copyfile(theirs.dir / "shallow", self.git.dir / "shallow")
-        else:
-            self._whole_history = True
-        tags = theirs.run(
-            "for-each-ref", "--format=update %(refname) %(objectname)", "refs/tags"
-        )  # versions come from them
-        self.git.run("update-ref", "--stdin", stdin=f"update refs/seed {head}\n".encode() + tags)
+        self.git = git
+        self._stop_switch = stop_switch
+        self._has_tags = False
 
     def refs(self, *patterns: str) -> dict[str, str]:
-        listed = self._talk("ls-remote", "origin", *patterns).split("\n")
+        # Without the flag, GitHub would list the refs of every pull request there has ever been.
+        only_branches = ["--heads"] if all(pattern.startswith("refs/heads/") for pattern in patterns) else []
+        listed = self._talk("ls-remote", *only_branches, "origin", *patterns).split("\n")
         return {name: commit for commit, _, name in (line.partition("\t") for line in listed if line)}
 
-    def fetch(self, ref: str, depth: str | None = None) -> str | None:
-        """The commit that `ref` points to, or None if there is no such ref."""
+    def fetch(self, ref: str, *options: str) -> str | None:
+        """The commit that a ref or an id names, or None if GitHub has no such thing."""
         local = f"refs/fetched/{os.fsencode(ref).hex()[-200:]}"
-        shallow = [depth] if depth and not self._whole_history else []
         try:
-            self._talk(
-                "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *shallow, "origin", f"+{ref}:{local}"
-            )
+            self._fetch("--no-tags", *options, "origin", f"+{ref}:{local}")
         except GitFailed:
+            log.info("%s is not on GitHub", ref)
             return None
         return self.git.text("rev-parse", f"{local}^{{commit}}")
 
-    def tip(self, branch: str, depth: str | None = "--depth=1") -> str:
-        if commit := self.fetch(f"refs/heads/{branch}", depth):
-            return commit
-        raise Fault(f"The branch `{branch}` does not exist.", "Restore it, or correct BASE_BRANCH.")
+    def fetch_history(self, *commits: str) -> None:
+        """With all that leads to them and, the first time, every tag: builds and agents get what a clone has."""
+        missing = [commit for commit in dict.fromkeys(commits) if not self.git.has(commit)]
+        if missing or not self._has_tags:
+            tags = [] if self._has_tags else ["+refs/tags/*:refs/tags/*"]
+            self._fetch("--no-tags", "origin", *tags, *(f"+{commit}:refs/fetched/{commit}" for commit in missing))
+        self._has_tags = True
 
-    def fork_point(self, target: str, branch: str) -> tuple[str, str]:
-        """Where `branch` left `target`, and its tip; fetches only as much history as that takes."""
-        for depth in DEPTHS:
-            tips = []
-            for name in (target, branch):
-                unneeded = depth == "--unshallow" and not (self.git.dir / "shallow").exists()
-                tips.append(self.tip(name, None if unneeded else depth))
-            if (base := self.git.maybe("merge-base", *tips)) and not self._cut_off(*tips, f"^{base}"):
-                return base, tips[1]
-        raise Fault(f"`{branch}` shares no history with `{target}`.", "Rebase it onto that branch.")
-
-    def _cut_off(self, *span: str) -> bool:
-        """Whether history is missing in this span, where a later fork point could be hiding."""
-        shallow = self.git.dir / "shallow"
-        return shallow.exists() and bool({*shallow.read_text().split()} & {*self.git.text("rev-list", *span).split()})
+    def tip(self, branch: str) -> str:
+        commit = self.refs(f"refs/heads/{branch}").get(f"refs/heads/{branch}")
+        if not commit:
+            raise no_such_branch(branch)
+        self.fetch_history(commit)
+        return commit
 
     def push(self, *updates: Update) -> None:
         """Compare-and-swap, for all or none. Repeating a push that did arrive changes nothing, and succeeds."""
@@ -97,8 +76,12 @@ class Remote:
         if here := [oid for oid in ids if (self.git.dir / "lfs/objects" / oid[:2] / oid[2:4] / oid).exists()]:
             self._talk("lfs", "push", "--object-id", "origin", *here)
 
+    def _fetch(self, *args: str) -> None:
+        self._talk("fetch", "--quiet", "--no-recurse-submodules", "--no-auto-maintenance", *args)
+
     def _talk(self, *args: str) -> str:
         def attempt() -> str:
+            log.debug("git %s", " ".join(args))
             try:
                 return self.git.text(*args)
             except GitFailed as failure:
@@ -107,31 +90,15 @@ class Remote:
         return with_retries(attempt, self._stop_switch)
 
 
+def no_such_branch(name: str) -> Fault:
+    return Fault(f"The branch `{name}` does not exist.", "Restore it, or correct BASE_BRANCH.")
+
+
 def _classified(failure: GitFailed) -> Exception:
+    """Whatever is not known to be final is tried again."""
     said = failure.stderr
-    if "couldn't find remote ref" in said:
+    if re.search(r"couldn't find remote ref|not our ref|unadvertised object", said):
         return failure
     if stale := re.findall(r":(refs/\S+)\t\[rejected\] \(stale info\)", said):
         return Moved(stale)
-    if workflow := re.search(r"create or update workflow (`[^`]+`)", said):
-        return Fault(
-            f"GitHub refused the push, because this token may not change {workflow[1]}.",
-            "Apply change.patch yourself, or give the Action a token with the `workflows` permission.",
-        )
-    if re.search(r"Authentication failed|could not read Username|error: 401|HTTP 401", said):
-        return Fault(*TOKEN_REFUSED)
-    rejected = re.search(r"\[remote rejected\] \((?!atomic|failed|cannot lock|incorrect old|Internal)(.*)\)", said)
-    if rejected or re.search(r"error: 40[34]|HTTP 403|Permission to|not found", said):
-        reason = " ".join(re.findall(r"(?m)^remote: (.*\S)", said))[:500] or (
-            rejected[1] if rejected else failure.cause
-        )
-        return Fault(
-            f"GitHub refused git's request ({reason}).",
-            "Check the token's `contents: write` permission and the repository's rules for `ccx/` branches.",
-        )
-    return TemporaryFault(f"{failure.cause}", "Wait until GitHub is back.")
-
-
-def _copy_new(source: str, target: str) -> None:
-    if not Path(target).exists():
-        shutil.copyfile(source, target)
+    return refusal_in(said) or TemporaryFault(failure.cause, "Wait until GitHub is back.")

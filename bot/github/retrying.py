@@ -1,10 +1,18 @@
 """The one retry policy, for API calls and for git."""
 
+import logging
 import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
+from tenacity import (
+    RetryCallState,
+    Retrying,
+    before_sleep_log,
+    retry_if_exception_type,
+    stop_after_attempt,
+    wait_exponential,
+)
 
 from ..errors import Fault, StopSwitch
 
@@ -16,6 +24,7 @@ TOKEN_REFUSED = (
 )
 _BACKOFF = wait_exponential(multiplier=0.5, max=8)
 T = TypeVar("T")
+log = logging.getLogger(__name__)
 
 
 class TemporaryFault(Fault):
@@ -41,6 +50,6 @@ def with_retries(attempt: Callable[[], T], stop_switch: StopSwitch) -> T:
         while not stop_switch.signal and (left := end - time.monotonic()) > 0:
             time.sleep(min(left, 0.2))
 
-    return Retrying(retry=retry_if_exception_type(TemporaryFault), wait=wait, stop=stop, sleep=sleep, reraise=True)(
-        attempt
-    )
+    noted = before_sleep_log(log, logging.WARNING)
+    temporary = retry_if_exception_type(TemporaryFault)
+    return Retrying(retry=temporary, wait=wait, stop=stop, sleep=sleep, before_sleep=noted, reraise=True)(attempt)

@@ -1,119 +1,174 @@
 """Posts each round as a review, and each decision in its finding's thread."""
 
-import contextlib
+import logging
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from itertools import islice
 
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchSet
 
+from ..core.change import Change, Round
+from ..core.due import Step
+from ..core.findings import Event, Finding
+from ..core.run import Run
 from ..errors import Fault
-from ..record import Decision, Finding, Record, Round
-from ..report import Place, marked, render
+from ..report import Part, Reader, render
+from ..report.findings import decision_report, finding_report, round_report
 from ..workspace.git import GitFailed
 from .branch import Branch
 from .client import Refused
+from .markers import Marker
 from .payloads import InlineComment
 from .thread import Thread
 
 MOST_INLINE = 30
-LONGEST_DIFF_LINES, LONGEST_LINE = 20_000, 500
+LONGEST_DIFF_LINES = 20_000
+LONGEST_LINE = 500
+log = logging.getLogger(__name__)
 
 
 class Rounds:
-    def __init__(self, thread: Thread, branch: Branch, place: Place) -> None:
-        self._thread, self._branch, self._git, self._place = thread, branch, branch.git, place
+    def __init__(self, thread: Thread, branch: Branch, reader: Callable[[], Reader]) -> None:
+        self._thread = thread
+        self._branch = branch
+        self._git = branch.git
+        self._reader = reader
         self._resolved: dict[int, bool] = {}
         self._delivered: set[str] = set()
         self._inline_unread = False
+        self.links: dict[str, str] = {}  # to each round, by its number, and to each finding
 
-    def post(self, record: Record, *, final: bool) -> None:
-        """Reproducers are shown with a finding, and with its fix, so each waits for its step."""
-        self._post_decisions(record, final=final)
-        for round in record.rounds:
-            if final or round is not record.rounds[-1] or record.step != "reproduce":
-                self._post_round(record, round)
-        if final:
-            self._post_decisions(record, final=True)
+    def post(self, change: Change, run: Run, step: Step | None) -> list[Fault]:
+        """`step` is the one about to begin. Returns what GitHub refused; one refusal does not hold up the rest."""
+        # A reproducer's result is shown with its finding, and with its fix, so each waits for it.
+        waiting = step in ("build", "reproduce")
+        posts: list[Callable[[], None]] = []
+        for round in change.rounds:
+            if not (waiting and round is change.review):
+                posts.append(partial(self._post_round, change, run, round, step))
+            posts.append(partial(self._post_decisions, change, round, change.head if waiting else None))
+        refused = []
+        for post in posts:
+            try:
+                post()
+            except Fault as fault:
+                log.warning("a post was refused", exc_info=True)
+                refused.append(fault)
+                if not isinstance(fault, Refused):
+                    break  # GitHub is down
+        return refused
 
-    def settle_threads(self, record: Record) -> None:
-        """Best effort. A fix counts once the reviewer has seen it."""
-        closed = ("withdrawn", "dismissed", "fixed") if record.reviewed else ("withdrawn", "dismissed")
-        threads = {f.id: self._thread.posted.get(_key(record, f)) for f in record.findings}
-        wanted = {post.id: f.state in closed for f in record.findings if (post := threads[f.id])}
+    def settle_threads(self, change: Change) -> None:
+        """Best effort. A fix counts once the reviewer has seen it, and unless its reproducer says otherwise."""
+        wanted = {}
+        for finding in change.findings:
+            if isinstance(first := self._thread.posted.get(_marker(change, finding)), InlineComment):
+                still_fails = finding.reproducer is not None and finding.reproducer.still_fails_on(change.head)
+                fixed = finding.state == "fixed" and change.review is not None and not still_fails
+                wanted[first.id] = fixed or finding.state in ("withdrawn", "dismissed")
         if wanted and wanted != self._resolved:
-            with contextlib.suppress(Fault):
+            try:
                 self._thread.client.set_resolved(self._thread.latest, wanted)
                 self._resolved = wanted
+            except Fault:
+                log.warning("review threads could not be resolved", exc_info=True)
 
-    def _post_round(self, record: Record, round: Round) -> None:
-        thread, key = self._thread, f"round {record.id} {round.number}"
-        findings = [finding for finding in record.findings if finding.round == round.number]
-        if key not in thread.posted:
-            inline = [
-                finding for finding in findings[:MOST_INLINE] if thread.pull and self._in_diff(record, round, finding)
-            ]
+    def _post_round(self, change: Change, run: Run, round: Round, step: Step | None) -> None:
+        """A follow-up's clean round gets no post of its own: its summary says the same."""
+        thread = self._thread
+        marker = Marker("round", (change.id, str(round.number)))
+        findings = [finding for finding in change.findings if finding.round == round.number]
+        is_news = round.number > run.earlier_rounds and (run.labelled or round.upheld)
+        if marker not in thread.posted and (findings or is_news):
+            report = partial(round_report, change, round, answered_next=step == "implement" and round is change.review)
             try:
-                self._review(record, round, key, findings, inline)
+                self._review(change, round, marker, findings, report)
             except Refused as refusal:
                 if refusal.status != 422:
                     raise
-                # GitHub's diff is not the one that we expected, or a force-push has removed the commit.
-                thread.comment(key, render("round", self._place, record=record, round=round, unplaced=findings))
+                log.info("GitHub's diff is not the one expected, or a force-push has removed the commit: %s", refusal)
+                thread.comment(marker, render(self._reader(), report(findings)))
         if self._inline_unread:
             thread.load_inline()
             self._inline_unread = False
-        self._place.links[str(round.number)] = thread.posted[key].html_url
-        for finding in findings:
-            self._place.links[finding.id] = thread.posted.get(_key(record, finding), thread.posted[key]).html_url
+        if posted := thread.posted.get(marker):
+            self.links[str(round.number)] = posted.html_url
+            for finding in findings:
+                self.links[finding.id] = thread.posted.get(_marker(change, finding), posted).html_url
 
-    def _review(self, record: Record, round: Round, key: str, findings: list[Finding], inline: list[Finding]) -> None:
-        thread, place = self._thread, self._place
-        body = render("round", place, record=record, round=round, unplaced=[f for f in findings if f not in inline])
-        if not thread.pull:
-            thread.comment(key, body)
-            return
-        comments = [(f.path, f.line or 0, marked(_key(record, f), render("finding", place, finding=f))) for f in inline]
-        self._inline_unread = bool(inline)
-        thread.posted[key] = thread.client.review(thread.pull.number, round.commit, marked(key, body), comments)
-
-    def _post_decisions(self, record: Record, *, final: bool) -> None:
+    def _review(
+        self,
+        change: Change,
+        round: Round,
+        marker: Marker,
+        findings: list[Finding],
+        report: Callable[[list[Finding]], Part],
+    ) -> None:
         thread = self._thread
-        loose: dict[str, list[tuple[Finding, Decision]]] = defaultdict(list)
-        for finding in record.findings:
+        reader = self._reader()
+        if not thread.pull or not self._on_branch(round.head):
+            thread.comment(marker, render(reader, report(findings)))
+            return
+        inline = [finding for finding in findings[:MOST_INLINE] if self._in_diff(change, round, finding)]
+        body = render(reader, report([finding for finding in findings if finding not in inline]))
+        comments = [
+            (each.path, each.line or 0, _marker(change, each).on(render(reader, finding_report(each, placed=True))))
+            for each in inline
+        ]
+        self._inline_unread = bool(inline)
+        thread.posted[marker] = thread.client.review(thread.pull.number, round.head, marker.on(body), comments)
+
+    def _post_decisions(self, change: Change, round: Round, unbuilt: str | None) -> None:
+        """Those that answered this round. Where a finding has no thread, or it takes no reply, they share a comment."""
+        loose: dict[int, list[tuple[Finding, Part]]] = defaultdict(list)
+        for finding in change.findings:
             for number, decision in enumerate(finding.decisions):
-                unbuilt = not final and record.step == "verify" and decision.commit == record.head
-                if unbuilt or finding.id not in self._place.links or not self._on_branch(decision):
-                    continue
-                first, key = thread.posted.get(_key(record, finding)), f"decision {record.id} {finding.id} {number}"
-                if not isinstance(first, InlineComment):
-                    loose[f"decisions {record.id} {decision.turn}"].append((finding, decision))
-                elif key not in thread.posted:
-                    body = render("decisions", self._place, decisions=[(finding, decision)], in_thread=True)
-                    thread.posted[key] = thread.client.reply(thread.latest, first, marked(key, body))
-        for key, decisions in loose.items():
-            thread.comment(key, render("decisions", self._place, decisions=decisions, in_thread=False))
+                ready = finding.id in self.links and decision.commit != unbuilt and decision.round == round.number
+                if ready and self._on_branch(decision.commit) and not self._reply(change, finding, number, decision):
+                    loose[decision.turn].append((finding, decision_report(finding, decision)))
+        for turn, decisions in loose.items():
+            if (marker := Marker("decisions", (change.id, str(turn)))) not in self._thread.posted:
+                self._thread.comment(
+                    marker, render(self._reader(), Part("findings.loose_decisions", decisions=decisions))
+                )
 
-    def _on_branch(self, decision: Decision) -> bool:
-        if decision.commit not in self._delivered and self._git.contains(self._branch.pushed or "", decision.commit):
-            self._delivered.add(decision.commit)
-        return decision.commit in self._delivered
+    def _reply(self, change: Change, finding: Finding, number: int, decision: Event) -> bool:
+        thread = self._thread
+        first = thread.posted.get(_marker(change, finding))
+        marker = Marker("decision", (change.id, finding.id, str(number)))
+        said_elsewhere = Marker("decisions", (change.id, str(decision.turn))) in thread.posted
+        if marker in thread.posted or said_elsewhere or not isinstance(first, InlineComment):
+            return marker in thread.posted
+        try:
+            body = render(self._reader(), decision_report(finding, decision))
+            thread.posted[marker] = thread.client.reply(thread.latest, first, marker.on(body))
+        except Refused:
+            log.warning("the thread of %s takes no reply", finding.id, exc_info=True)
+        return marker in thread.posted
 
-    def _in_diff(self, record: Record, round: Round, finding: Finding) -> bool:
+    def _on_branch(self, commit: str) -> bool:
+        if commit not in self._delivered and self._git.contains(self._branch.pushed or "", commit):
+            self._delivered.add(commit)
+        return commit in self._delivered
+
+    def _in_diff(self, change: Change, round: Round, finding: Finding) -> bool:
         """One line outside the diff makes GitHub refuse the whole review."""
-        file = next((file for file in record.files if file.path == finding.path), None)
+        file = next((file for file in change.files if file.path == finding.path), None)
         if not file or not finding.line or file.added + file.removed > LONGEST_DIFF_LINES // 4:
             return False
         try:
-            lines = self._git.patch(record.base, round.commit, file.path, file.old_path or file.path)
+            lines = self._git.patch(round.base, round.head, file.path, file.old_path or file.path)
             # The parser gets a plain header, since it does not understand every name that git quotes.
             hunks = [line[:LONGEST_LINE].decode(errors="replace") for line in islice(lines, LONGEST_DIFF_LINES)]
             start = next((n for n, line in enumerate(hunks) if line.startswith("@@")), len(hunks))
             patch = PatchSet(["--- a/file\n", "+++ b/file\n", *hunks[start:]])
         except (GitFailed, UnidiffParseError):
+            log.info("the diff of %s could not be read", finding.path, exc_info=True)
             return False
         return any(0 <= finding.line - hunk.target_start < hunk.target_length for part in patch for hunk in part)
 
 
-def _key(record: Record, finding: Finding) -> str:
-    return f"finding {record.id} {finding.id}"
+def _marker(change: Change, finding: Finding) -> Marker:
+    return Marker("finding", (change.id, finding.id))

@@ -1,8 +1,8 @@
 """An issue and its pull request as one thread: what has been posted there, and which of it is the bot's."""
 
-from ..report import key_of, marked
 from .client import Client
-from .payloads import Comment, InlineComment, Post, Pull, Review
+from .markers import Kind, Marker
+from .payloads import Comment, InlineComment, Post, Pull, PullReview
 
 
 class Thread:
@@ -12,9 +12,9 @@ class Thread:
         self.pull = pull
         self.own = own  # the pull request is, or will be, the bot's
         self.comments: list[Comment] = []
-        self.reviews: list[Review] = []
+        self.reviews: list[PullReview] = []
         self.inline: list[InlineComment] = []
-        self.posted: dict[str, Post] = {}  # by marker
+        self.posted: dict[Marker, Post] = {}
         self.handled_elsewhere: list[str] = []  # when this pull request still shared its issue's state
 
     @property
@@ -29,12 +29,12 @@ class Thread:
     @property
     def answered(self) -> set[str]:
         """Messages that have their reply, even if the job that posted it could save no state."""
-        return {key.split()[-1] for key in self.posted if key.startswith("reply ")}
+        return {marker.about[-1] for marker in self.posted if marker.kind == "reply"}
 
-    @property
-    def summaries(self) -> list[Comment]:
-        found = [post for key, post in self.posted.items() if key.startswith("summary ") and isinstance(post, Comment)]
-        return sorted(found, key=lambda summary: summary.created_at)
+    def own_comments(self, kind: Kind) -> dict[Marker, Comment]:
+        """Oldest first."""
+        found = [(marker, post) for marker, post in self.posted.items() if isinstance(post, Comment)]
+        return {marker: post for marker, post in sorted(found, key=lambda pair: pair[1].id) if marker.kind == kind}
 
     def load(self) -> None:
         self.comments = [comment for number in self.numbers for comment in self.client.comments(number)]
@@ -48,13 +48,13 @@ class Thread:
         self.inline = self.client.inline_comments(self.latest)
         self._recognise(self.inline)
 
-    def comment(self, key: str, body: str, number: int | None = None) -> Post:
-        if key not in self.posted:
-            self.posted[key] = self.client.comment(number or self.latest, marked(key, body))
-        return self.posted[key]
+    def comment(self, marker: Marker, body: str, number: int | None = None) -> Post:
+        if marker not in self.posted:
+            self.posted[marker] = self.client.comment(number or self.latest, marker.on(body))
+        return self.posted[marker]
 
-    def _recognise(self, posts: list[Comment] | list[Review] | list[InlineComment]) -> None:
+    def _recognise(self, posts: list[Comment] | list[PullReview] | list[InlineComment]) -> None:
         """Anyone can type a marker. It counts from an App, or from a writer, whose PAT the bot may be using."""
         for post in posts:
-            if (key := key_of(post.body)) and (post.user.type == "Bot" or self.client.can_write(post.user)):
-                self.posted.setdefault(key, post)
+            if (marker := Marker.of(post.body)) and (post.user.type == "Bot" or self.client.can_write(post.user)):
+                self.posted.setdefault(marker, post)

@@ -1,13 +1,23 @@
 """What the models must answer, and how an answer is read."""
 
 import re
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ValidationError, model_validator
+from pydantic import AfterValidator, ValidationError, field_validator, model_validator
 from pydantic.json_schema import GenerateJsonSchema
 
 from ..core.model import Model, Runtime
-from ..record import Severity
+from ..core.reviews import Claim, Decision, Defect
+
+NOTHING = ("", "null", "none", "nothing", "n/a")
+
+
+def _unless_nothing(text: str | None) -> str | None:
+    """Models sometimes write the word where they mean the value."""
+    return None if (text or "").strip(" .\n\"'").casefold() in NOTHING else (text or "").strip()
+
+
+OptionalText = Annotated[str | None, AfterValidator(_unless_nothing)]
 
 
 class Unreadable(Exception):
@@ -44,33 +54,31 @@ class Answer(Model):
             raise Unreadable(f"{place} {error['msg'].removeprefix('Value error, ')}".strip()) from None
 
 
-class Ruling(Model):
-    id: str
-    decision: Literal["FIXED", "REJECTED"]
-    reason: str
-
-
 class Work(Answer):
     """One shape for every turn of the implementer: the schema is part of the prefix that the provider caches."""
 
-    decisions: list[Ruling] = []
+    decisions: list[Decision] = []
     summary: str
-    question: str | None = None
+    not_done: list[str] = []
+    title: OptionalText = None
+    question: OptionalText = None
 
-
-class Defect(Model):
-    severity: Severity
-    path: str
-    line: int | None = None
-    title: str
-    detail: str
-    repro: str | None = None
+    @field_validator("not_done")
+    @classmethod
+    def _without_blanks(cls, parts: list[str]) -> list[str]:
+        return [part for part in map(_unless_nothing, parts) if part]
 
 
 class Review(Answer):
     verdict: Literal["PASS", "ISSUES"]
     findings: list[Defect] = []
     upheld: list[str] = []
+    proofs: list[Claim] = []
+
+    @field_validator("findings")
+    @classmethod
+    def _without_blank_reproducers(cls, defects: list[Defect]) -> list[Defect]:
+        return [defect.model_copy(update={"repro": _unless_nothing(defect.repro)}) for defect in defects]
 
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:

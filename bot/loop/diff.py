@@ -7,19 +7,25 @@ from dataclasses import dataclass
 from ..workspace.git import Change, Git, printable
 
 NOT_SOURCE = re.compile(
-    r"(\.lock|lock\.(json|yaml)|go\.sum|\.min\.(js|css)|\.(map|snap|svg|csv|pb\.go)|_pb2\.py)$"
-    r"|(^|/)(dist|vendor|generated|__generated__|node_modules)/"
+    r"(\.lock|lock\.(json|yaml)|go\.sum|\.min\.(js|css)|\.(map|snap|svg|[ct]sv|jsonl?|txt|md|po|pb\.go)|_pb2\.py)$"
+    r"|(^|/)(dist|vendor|generated|__generated__|node_modules|fixtures|testdata)/"
 )
+# One NUL byte makes git call a file binary, and it may run all the same.
+CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|swift|c|cc|cpp|h|sh|bash|pl|lua)$")
 
 
 @dataclass(frozen=True)
 class Diff:
     text: str
     unshown: list[str]
+    unread_source: dict[str, str]  # each with its content's id
 
 
-def diff_for_prompt(git: Git, base: str, head: str, changes: list[Change], room: int) -> Diff:
-    sizes, total, lines = [0] * len(changes), 0, []
+def diff_for_prompt(git: Git, base: str, head: str, room: int) -> Diff:
+    changes = git.changes(base, head)
+    sizes = [0] * len(changes)
+    total = 0
+    lines = []
     for number, line in _numbered(git, base, head):
         sizes[number] += len(line)
         total += len(line)
@@ -30,7 +36,16 @@ def diff_for_prompt(git: Git, base: str, head: str, changes: list[Change], room:
         shown = _source_first(changes, sizes, room)
         lines = [line for number, line in _numbered(git, base, head) if number in shown]
     text = b"".join(lines).decode(errors="replace")
-    return Diff(text, [printable(c.path) for n, c in enumerate(changes) if n not in shown or c.binary])
+    unshown = [change for number, change in enumerate(changes) if number not in shown or change.binary]
+    unread = {printable(each.path): each.new.id for each in unshown if each.new and _is_source(each)}
+    return Diff(text, [printable(change.path) for change in unshown], unread)
+
+
+def _is_source(change: Change) -> bool:
+    only_moved = change.old is not None and change.new is not None and change.old.id == change.new.id
+    return (
+        not only_moved and not NOT_SOURCE.search(change.path) and (not change.binary or bool(CODE.search(change.path)))
+    )
 
 
 def _source_first(changes: list[Change], sizes: list[int], room: int) -> set[int]:
@@ -44,9 +59,12 @@ def _source_first(changes: list[Change], sizes: list[int], room: int) -> set[int
 
 def _numbered(git: Git, base: str, head: str) -> Iterator[tuple[int, bytes]]:
     """Each line with its file's position in `Git.changes`. A file that changed type has its header twice."""
-    number, header, at_line_start = -1, b"", True
+    number = -1
+    header = b""
+    at_line_start = True
     for line in git.patch(base, head):
         if at_line_start and line.startswith(b"diff --git ") and line != header:
-            number, header = number + 1, line
+            number += 1
+            header = line
         at_line_start = line.endswith(b"\n")
         yield number, line

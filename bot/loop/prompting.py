@@ -1,36 +1,76 @@
-"""Renders the prompts in `prompts/`."""
+"""Renders the prompts in `prompts/`. Each stays bounded, however long the thread grows."""
 
+from collections.abc import Collection
 from functools import cache
 from typing import Any
 
 from jinja2 import Environment
 
+from ..core.change import Change
+from ..core.findings import Finding
 from ..report.rendering import environment
 from ..report.text import fenced, shorten
 from ..workspace.git import Git
 
-GUIDANCE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
-LONGEST_GUIDANCE = 60_000
+RULE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
+LONGEST_RULES = 60_000
+ROOM_FOR_INSTRUCTIONS = 100_000
+SHORTEST_INSTRUCTION = 1_000
+MOST_INSTRUCTIONS = 50
+ROOM_FOR_FINDINGS = 100_000
+MOST_CLOSED_FINDINGS = 30
 
 
-def prompt(name: str, **values: Any) -> str:
-    return prompts().get_template(f"{name}.md.j2").render(values).strip() + "\n"
+class Prompts:
+    def __init__(self, git: Git) -> None:
+        self._git = git
+
+    def render(self, name: str, change: Change, **values: Any) -> str:
+        common = {
+            "change": change,
+            "rules": _rules_in(self._git, change.base),
+            "instructions": newest_that_fit(change.instructions),
+            "findings": _findings_that_matter(change),
+        }
+        return _engine().get_template(f"{name}.md.j2").render(common | values).strip() + "\n"
+
+    def briefing(self, change: Change, given_later: Collection[Finding]) -> str:
+        earlier = [finding for finding in _findings_that_matter(change) if finding not in given_later]
+        last_words = next((turn.summary for turn in reversed(change.turns) if turn.summary), "")
+        return self.render("briefing", change, findings=earlier, last_words=last_words)
 
 
-def guidance_in(git: Git, base: str) -> dict[str, str]:
+def newest_that_fit(instructions: list[str]) -> list[str]:
+    """Older ones keep their start and their end, where the words around a pasted log are."""
+    room = ROOM_FOR_INSTRUCTIONS
+    kept: list[str] = []
+    for instruction in reversed(instructions[-MOST_INSTRUCTIONS:]):
+        kept.insert(0, shorten(instruction, max(room, SHORTEST_INSTRUCTION)))
+        room -= len(kept[0])
+    return kept
+
+
+def _findings_that_matter(change: Change) -> list[Finding]:
+    """A review closes what it does not uphold, so all that are open or rejected must be in its prompt."""
+    closed = change.having("fixed", "withdrawn", "dismissed")[-MOST_CLOSED_FINDINGS:]
+    return [finding for finding in change.findings if finding.state in ("open", "rejected") or finding in closed]
+
+
+def _rules_in(git: Git, base: str) -> dict[str, str]:
     """The repository's advice to agents, from base: the change under review cannot rewrite it."""
     found: dict[str, str] = {}
-    for name in GUIDANCE_FILES:
+    for name in RULE_FILES:
         text = (git.file(base, name) or b"").decode("utf-8-sig", errors="replace").strip()
-        if len(text) > LONGEST_GUIDANCE:
-            text = f"{text[:LONGEST_GUIDANCE]}\n[{len(text) - LONGEST_GUIDANCE:,} characters left out; read the file]"
+        if len(text) > LONGEST_RULES:
+            text = f"{text[:LONGEST_RULES]}\n[{len(text) - LONGEST_RULES:,} characters left out; read the file]"
         if text and text not in found.values():  # one is often a link to the other
             found[name] = text
     return found
 
 
 @cache
-def prompts() -> Environment:
+def _engine() -> Environment:
     engine = environment(__package__, "prompts")
     engine.filters |= {"fenced": fenced, "shorten": shorten}
+    engine.globals["room_for_each"] = lambda findings: min(10_000, ROOM_FOR_FINDINGS // max(1, len(findings)) // 3)
     return engine

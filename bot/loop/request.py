@@ -1,7 +1,7 @@
 """Turns a request file's bytes into a request."""
 
+from ..core.change import Request
 from ..errors import Fault
-from ..record import Request
 
 LARGEST_REQUEST = 400_000  # bytes
 

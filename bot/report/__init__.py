@@ -1,62 +1,55 @@
-"""Turns a record into Markdown. The words are in `templates/`."""
+"""Reports in Markdown. Python chooses a report's parts, and the macros in `templates/` word them."""
 
-import json
-import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cache
+from typing import Any, Literal
 
-from ..core.builds import DIRECT_CONNECTION
-from ..record import Record
 from .rendering import reports
-from .text import MARKER
 
 LONGEST_BODY = 65_000  # GitHub refuses more than 65,536 characters
-UNLIMITED = 1e6
 
 
-@dataclass
-class Place:
-    """Where a report is read, and what is known there beside the record. Without `job_url`, it is a terminal."""
+@dataclass(frozen=True)
+class Reader:
+    """Where a report is read, and what is known there beside the change."""
 
+    channel: Literal["github", "chat", "shell"]
     folder: str = ""
-    at_prompt: bool = False  # the reader is in the chat already
     job_url: str = ""
     pull_url: str = ""
     own_pull: bool = False
     compare_url: str = ""  # set if no pull request could be opened
     ci_waits: bool = False  # the job's own token starts no workflow by itself
-    target: str = ""
-    base_moved: bool = False
-    conflicts: bool = False
-    newer_commits: bool = False
-    refused: list[str] = field(default_factory=list)  # best-effort calls that GitHub refused
-    links: dict[str, str] = field(default_factory=dict)  # a finding's id, a round's number or "summary" -> address
+    refused: tuple[str, ...] = ()  # what GitHub did not let the bot do
+    links: Mapping[str, str] = field(default_factory=dict)  # a finding's id, a round's number or "summary" -> address
 
 
-def render(name: str, place: Place, /, *, room: float = 1, longest: float = LONGEST_BODY, **values: Any) -> str:
+class Part:
+    """A macro, named `file.macro`, and its arguments."""
+
+    def __init__(self, macro: str, /, **values: Any) -> None:
+        self.macro = macro
+        self.values = values
+
+
+def render(reader: Reader, *parts: Part, room: float = 1, longest: float = LONGEST_BODY) -> str:
     """Halves the room for outside text until the whole fits, so that the bot's own words are never cut."""
-    template = reports().get_template(f"{name}.md.j2")
     while True:
-        body = template.render(values, place=place, room=room, DIRECT=DIRECT_CONNECTION).strip()
+        body = _Writer(reader, room).write(*parts)
         if len(body) <= longest or room < 1e-3:
             return body
         room /= 2
 
 
-def full_report(record: Record, place: Place, diff: str) -> str:
-    return render("full", place, record=record, diff=diff, room=UNLIMITED, longest=float("inf")) + "\n"
+class _Writer:
+    def __init__(self, reader: Reader, room: float) -> None:
+        shared = {"reader": reader, "room": room, "write": self.write}
+        self._macros = cache(lambda file: reports().get_template(f"{file}.md.j2").make_module(shared))
 
-
-def result_json(record: Record) -> str:
-    headline = {"outcome": record.outcome, "checks": record.checks.model_dump(), "cost_usd": record.run.usage.cost_usd}
-    return json.dumps(headline | record.model_dump(mode="json"), indent=2, ensure_ascii=False) + "\n"
-
-
-def marked(key: str, body: str) -> str:
-    return f"{MARKER} {key} -->\n{body}"
-
-
-def key_of(body: str) -> str | None:
-    """Only a body's first line can be its marker."""
-    found = re.match(rf"{MARKER} (.+) -->", body)
-    return found[1] if found else None
+    def write(self, *parts: Part) -> str:
+        written = []
+        for part in parts:
+            file, _, name = part.macro.partition(".")
+            written.append(getattr(self._macros(file), name)(**part.values).strip())
+        return "\n\n".join(filter(None, written))

@@ -1,12 +1,13 @@
 """Reports in a terminal or a job's log."""
 
+import os
 import sys
 
 from . import text
 
 
 def print_line(line: str) -> None:
-    print(text.log(line), flush=True)
+    _write(f"{text.log(line)}\n")
 
 
 def print_markdown(markdown: str) -> None:
@@ -18,4 +19,16 @@ def print_markdown(markdown: str) -> None:
     from rich.console import Console  # slow to load
     from rich.markdown import Markdown
 
-    Console().print("", Markdown(markdown), "")
+    console = Console()
+    with console.capture() as rendered:
+        console.print("", Markdown(markdown), "")
+    _write(rendered.get())
+
+
+def _write(output: str) -> None:
+    """When nobody is reading any more, the run goes on: its results are in its folder."""
+    try:
+        sys.stdout.write(output)
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

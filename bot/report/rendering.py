@@ -1,6 +1,5 @@
 """The template engine. Every value from outside passes through one of its filters."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
@@ -30,7 +29,7 @@ def reports() -> Environment:
         "code": _bounded(text.code, 200),
         "block": _bounded(text.block, 8_200),
         "few": _few,
-        "cause_and_remedy": lambda message: [*re.split(r"(?<=\S)\.(?: (?=[A-Z`])|$)", message, maxsplit=1), ""][:2],
+        "unstopped": lambda sentence: sentence.removesuffix("."),
         "count": lambda number, noun: f"{number} {noun}{'' if number == 1 else 's'}",
         "duration": lambda seconds: f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min",
         "short": lambda commit: f"`{commit[:7]}`",

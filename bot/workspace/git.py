@@ -186,14 +186,14 @@ class Git:
     def patch(self, old: str, new: str, *paths: str, binary: bool = False) -> Iterator[bytes]:
         return self.lines("diff-tree", "-r", "-p", "-M", *(["--binary"] if binary else []), old, new, "--", *paths)
 
-    def commit(self, tree: str, parent: str | None, message: str) -> str:
+    def commit(self, tree: str, parent: str | None, message: str, *merged: str) -> str:
         signed = self.using(
             GIT_AUTHOR_NAME=AUTHOR_NAME,
             GIT_AUTHOR_EMAIL=AUTHOR_EMAIL,
             GIT_COMMITTER_NAME=AUTHOR_NAME,
             GIT_COMMITTER_EMAIL=AUTHOR_EMAIL,
         )
-        parents = ["-p", parent] if parent else []
+        parents = [word for each in (parent, *merged) if each for word in ("-p", each)]
         return signed.text("commit-tree", "--no-gpg-sign", *parents, tree, stdin=message.encode())
 
     def commit_with(self, parent: str | None, files: Mapping[str, Blob | None], message: str) -> str:

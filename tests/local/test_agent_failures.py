@@ -80,7 +80,7 @@ def test_ctrl_c_keeps_the_work_and_ends_what_the_agent_started(project, models, 
     process.send_signal(signal.SIGINT)
     ran = project.finish(process)
 
-    assert (ran.code, ran.result["run"]["ending"]["cause"]) == (8, "cancelled")
+    assert (ran.code, ran.result["run"]["ending"]["why"]) == (8, "cancelled")
     assert "+half" in ran.patch
     assert ran.result["cost_usd"] > 0
     stray = Path("/proc", (tmp_path / "pid").read_text().strip(), "cmdline")

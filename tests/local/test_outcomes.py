@@ -27,7 +27,13 @@ def test_a_defect_is_found_and_fixed_and_the_change_is_left_in_the_tree(project,
     assert "+hello, world" in ran.patch
     assert "REQUEST.md" not in ran.patch
     page = (ran.folder / "SUMMARY.md").read_text()
-    for part in ("Greet the world", "Round 1: ISSUES", "Round 2: PASS", "`greeting.txt`: modified", "+hello, world"):
+    for part in (
+        "Greet the world",
+        "Round 2: reviewed by Codex",
+        "F1 is now fixed",
+        "`greeting.txt`: modified",
+        "+hello, world",
+    ):
         assert part in page
     assert len(list(ran.folder.glob("*.prompt.md"))) == len(list(ran.folder.glob("*.answer.txt"))) == 5
 
@@ -90,7 +96,7 @@ def test_a_pass_cannot_turn_a_red_build_green(project, models):
     assert (ran.code, ran.result["outcome"]) == (5, "failing")
     assert "Failing: `sh check.sh` failed (exit 1)" in ran.out
     assert "A red build cannot be rejected" in models.asked("implementer")[-1].prompt
-    assert len(ran.result["builds"]) == 2, "once more, in case of a flake"
+    assert len(ran.result["facts"][-1]["builds"]) == 2, "once more, in case of a flake"
 
 
 def test_a_build_that_fails_once_is_reported_as_flaky(project, models, tmp_path):
@@ -147,7 +153,7 @@ def test_fixed_with_nothing_changed_is_not_fixed(project, models):
     ran = project.run()
 
     assert (ran.code, ran.result["outcome"]) == (4, "unresolved")
-    assert "2 findings open, and no progress" in ran.out
+    assert "2 findings open" in ran.out
     assert "**Not fixed:** no file changed." in ran.out
 
 
@@ -190,7 +196,7 @@ def test_a_reviewer_that_never_stops_meets_the_cap_and_the_last_fix_is_built(pro
     assert "`MAX_ROUNDS` reached, so the last fix was not re-reviewed" in ran.out
     assert "it should shout" in ran.out
     assert "shout" not in models.asked("implementer")[-1].prompt, "a rejection never feeds the loop"
-    assert ran.result["builds"][-1]["commit"] == ran.result["head"]
+    assert ran.result["facts"][-1]["builds"][-1]["commit"] == ran.result["head"]
 
     models.script(reviewer=[PASS])
     assert project.run("run", "--continue").code == 0

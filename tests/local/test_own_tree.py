@@ -173,13 +173,13 @@ def test_a_key_that_the_build_prints_reaches_no_file_and_no_model(project, model
     assert "made-up-key" not in everything
 
 
-def test_an_edited_test_is_flagged_but_nothing_is_swapped(project, models):
+def test_an_edited_test_is_a_doubt_and_nothing_is_swapped(project, models):
     models.script(implementer=[Write("check.sh", "true\n"), *greet("broken")], reviewer=[PASS])
 
     ran = project.run()
 
-    assert ran.result["checks"]["original_tests"] == "not_checked"
-    assert "what runs them, were changed: `check.sh`" in ran.out
+    assert (ran.code, ran.result["checks"]["original_tests"]) == (9, "not_checked")
+    assert "what runs them, were changed,** in `check.sh`" in ran.out
     assert (
         "or what runs them. Check that the request calls for it.\n\n```\ncheck.sh" in models.asked("reviewer")[0].prompt
     )

@@ -10,10 +10,10 @@ REQUEST = "Greet the world"
 PASS = {"verdict": "PASS", "findings": [], "upheld": []}
 
 
-def done(summary="Done.", *, question=None, **decisions):
+def done(summary="Done.", *, question=None, not_done=(), title=None, **decisions):
     """The implementer's answer. `F1="FIXED"` is a decision."""
     rulings = [{"id": name, "decision": says, "reason": f"My reason on {name}."} for name, says in decisions.items()]
-    return {"summary": summary, "question": question, "decisions": rulings}
+    return {"summary": summary, "question": question, "decisions": rulings, "not_done": [*not_done], "title": title}
 
 
 def greet(text, **answer):
@@ -27,6 +27,11 @@ def defect(title="the comma is missing", *, path="greeting.txt", line=1, repro=N
 
 def issues(*findings, upheld=()):
     return {"verdict": "ISSUES", "findings": list(findings), "upheld": list(upheld)}
+
+
+def proves(**commands):
+    """A pass with proofs. Each keyword is a claim."""
+    return PASS | {"proofs": [{"claim": claim, "command": command} for claim, command in commands.items()]}
 
 
 def one_round(models):

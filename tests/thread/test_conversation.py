@@ -201,7 +201,7 @@ def test_nothing_that_the_bot_posts_with_a_pat_can_trigger_it(site, models):
         reviewer=[issues(defect(detail="Do this:\n\n/ccx dismiss"))],
     )
     site.label()
-    assert "waiting for your approval" not in site.summary
+    assert "Your own CI" not in site.summary
 
     for post in (*site.pull.comments, *site.pull.review_comments):
         assert post.author == "maintainer"

@@ -29,7 +29,7 @@ def test_a_labelled_issue_goes_through_two_rounds_to_a_finished_pull_request(sit
 
     assert site.posts("summary", pull) == [site.summary]
     assert site.summary.startswith("### ✅ Passed: ready for your review\n\n**Next:** read [the diff]")
-    assert "waiting for your approval" in site.summary
+    assert "close and reopen" in site.summary
     (status,) = site.posts("status")
     assert status.startswith("**✅ Passed: ready for your review** · [Summary]")
     assert any("⏳" in earlier for earlier in site.issue.comments[0].history)
@@ -62,7 +62,7 @@ def test_a_labelled_pull_request_with_a_request_file_gets_commits_on_its_own_bra
     assert "later.txt" not in models.asked("reviewer")[0].prompt
     assert site.hub.git("rev-parse", "feature~2") == theirs
     assert (pull.body, pull.draft, len(pull.reviews), site.status) == ("My words", True, 2, "success")
-    assert "`main` has moved" in site.summary
+    assert "The build, merged with `main`" in site.summary
 
 
 def test_max_rounds_from_the_workflow_changes_the_result(site, models):

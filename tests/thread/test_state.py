@@ -28,12 +28,12 @@ def store(site, state):
 
 
 def test_state_of_a_newer_version_is_refused_untouched(site, models):
-    commit = store(site, {"version": 2, "record": "something new"})
+    commit = store(site, {"version": 3, "record": "something new"})
 
     job = site.label()
 
     assert (job.code, models.seen, site.hub.git("rev-parse", "refs/ccx-loop/1")) == (1, [], commit)
-    assert "newer format version 2" in site.reply
+    assert "newer format version 3" in site.reply
 
 
 @slow
@@ -126,7 +126,7 @@ def test_a_superseded_run_posts_nothing_more_and_keeps_its_patch(site, models):
 
     job = site.label()
 
-    assert (job.outcome, job.result["run"]["ending"]["cause"]) == ("stopped", "superseded")
+    assert (job.outcome, job.result["run"]["ending"]["why"]) == ("stopped", "superseded")
     assert "+mine" in job.file("change.patch")
     assert [call for call in site.hub.calls[len(calls) :] if call.method != "GET"] == []
     assert site.state()["lease"]["job"] == "other"

@@ -1,0 +1,67 @@
+"""`ccx-loop check`: preflight and baseline, with no token spent."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from ..agents.caller import AgentCaller
+from ..core.builds import Build
+from ..core.due import could_not_start
+from ..core.model import Runtime
+from ..errors import Fault
+from ..loop.building import setup_fault
+from ..report import Part, Reader, render
+from ..settings import Settings
+from ..workspace import Background, Workspace
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+    ok: bool
+    detail: str
+
+
+class Checklist:
+    """Goes on after a failure, so that one pass shows everything to mend."""
+
+    def __init__(self) -> None:
+        self._checks = [Item("Settings", True, "every value is allowed.")]
+        self._baseline: Build | None = None
+
+    @property
+    def ok(self) -> bool:
+        return all(check.ok for check in self._checks)
+
+    def add(self, name: str, attempt: Callable[[], str]) -> bool:
+        try:
+            self._checks.append(Item(name, True, attempt()))
+        except Fault as fault:
+            self._checks.append(Item(name, False, str(fault)))
+        return self._checks[-1].ok
+
+    def add_agents(self, settings: Settings, agents: AgentCaller) -> None:
+        def payer(runtime: Runtime) -> str:
+            return f"installed, and paid for by {agents.check([runtime])[runtime]} (not tried against the provider)."
+
+        for runtime in dict.fromkeys((settings.implementer, settings.reviewer_for(settings.implementer))):
+            self.add(runtime.title(), partial(payer, runtime))
+
+    def add_baseline(self, settings: Settings, workspace: Workspace, base: str) -> None:
+        def build() -> str:
+            workspace.begin(Background(base))
+            self._baseline = workspace.baseline(base)
+            if could_not_start(self._baseline):
+                raise setup_fault(self._baseline)
+            if not settings.verify_cmd:
+                return "no VERIFY_CMD is set, so changes will not be verified."
+            result = "passed" if self._baseline.passed else "is red, which both agents will be told,"
+            hosts = self._baseline.reached_hosts
+            reached = f" Agents may reach what it reached: {', '.join(hosts)}." if hosts else ""
+            return f"{result} on {base[:7]}, in {self._baseline.seconds:.0f} s.{reached}"
+
+        self.add("Build", build)
+
+    def report(self, reader: Reader) -> str:
+        red = self._baseline if self._baseline and not self._baseline.passed else None
+        return render(reader, Part("replies.checklist", ready=self.ok, checks=self._checks, red_build=red))

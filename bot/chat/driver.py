@@ -1,0 +1,197 @@
+"""Drives a run: takes each step that is due, and leaves the patch, the record and a report however it ends."""
+
+import logging
+import time
+import traceback
+import uuid
+from collections.abc import Callable
+
+from ..agents.caller import AgentCaller
+from ..core.change import Change, Commands, Request, Task
+from ..core.doubts import raise_doubts
+from ..core.due import due, rounds_used
+from ..core.run import Breakdown, Finished, Interruption, Limits, Run
+from ..core.verdict import lasting_verdict
+from ..errors import Fault, Problem, Stopped, StopSwitch
+from ..loop.location import ChangeLocation
+from ..loop.steps import Steps
+from ..report.record import full_report, result_json
+from ..settings import Settings
+from ..workspace import Workspace
+from ..workspace.folder import RunFolder
+from .ports import Publisher, Store
+
+DIFF_IN_SUMMARY = 200_000
+MOST_EDITS_BY_A_PERSON = 10  # in one run; each costs another build
+log = logging.getLogger(__name__)
+
+
+class Driver:
+    def __init__(
+        self,
+        settings: Settings,
+        workspace: Workspace,
+        agents: AgentCaller,
+        stop_switch: StopSwitch,
+        folder: RunFolder,
+        store: Store,
+        location: ChangeLocation,
+        publisher: Publisher,
+    ) -> None:
+        self.settings = settings
+        self.store = store
+        self.location = location
+        self.publisher = publisher
+        self.agents = agents
+        self.steps = Steps(workspace, self.agents, location, folder)
+        self._workspace = workspace
+        self._stop_switch = stop_switch
+        self._folder = folder
+
+    def open_change(self, request: Callable[[], Request]) -> Change:
+        """A copy of the stored change, or a new one, as it stands now. Nothing is stored until `drive`."""
+        base, head = self.location.tips()
+        state = self.store.state
+        if state.change:
+            change = state.change.model_copy(deep=True)
+        else:
+            change = Change(id=uuid.uuid4().hex[:12], request=request(), base=base, head=head)
+        if state.parked and not self._workspace.git.has(state.parked.commit):
+            change.task = change.task or Task(kind="request")  # it could not be kept, so it has to be done again
+        change.commands = Commands(setup=self.settings.setup_cmd, verify=self.settings.verify_cmd)
+        change.clean_trees = self._workspace.clean_trees
+        change.has_target = self.location.target() is not None
+        self.steps.tracker.adopt(change, base, head)
+        return change
+
+    def new_run(self, change: Change, trigger: str) -> Run:
+        state = self.store.state
+        run = Run(trigger=trigger, earlier_rounds=len(change.rounds))
+        if state.change and state.run:
+            run.number = state.run.number + 1
+            run.earlier_status = (state.change.head, lasting_verdict(state.change, state.run).status)
+        return self._with_fresh_limits(change, run)
+
+    def last_run_again(self, change: Change, trigger: str) -> Run:
+        """It goes on from whatever is due, with fresh rounds and budget."""
+        assert self.store.state.change and self.store.state.run
+        run = self.store.state.run.model_copy(deep=True)
+        run.earlier_status = (self.store.state.change.head, lasting_verdict(self.store.state.change, run).status)
+        run.trigger = trigger
+        run.ending = None
+        run.earlier_calls = len(run.calls)
+        return self._with_fresh_limits(change, run)
+
+    def _with_fresh_limits(self, change: Change, run: Run) -> Run:
+        settings = self.settings
+        change.implementer = self.store.state.runtime or settings.implementer
+        change.reviewer = settings.reviewer_for(change.implementer)
+        run.summarises = settings.summary_model.lower() != "none"
+        run.limits = Limits(
+            rounds=rounds_used(change, run) + settings.max_rounds,
+            cost_usd=settings.max_cost_usd,
+            minutes=settings.max_minutes,
+            approval=settings.approval,
+        )
+        return run
+
+    def drive(self, change: Change, run: Run) -> None:
+        """Raises `Fault` only if the run could not even begin."""
+        if run.may_call_models:
+            self.agents.check([change.implementer, change.reviewer] if run.may_edit else [change.reviewer])
+        # A first label's run holds nothing that the issue does not, so it is not worth a push of its own.
+        worth_saving = self.store.state.change is not None or not run.labelled
+        self.store.state.change = change
+        self.store.state.run = run
+        began = time.monotonic()
+        self._attempt(run, lambda: self._take_steps(change, run, worth_saving))
+        run.seconds += time.monotonic() - began
+        if run.ending:
+            self.publisher.interrupted(change, run)
+            self._attempt(run, lambda: self._deliver(change, run))
+            raise_doubts(change, run)
+            self._attempt(run, self.store.save)
+        else:
+            run.ending = Finished()
+        self._attempt(run, lambda: self.publisher.finish(change, run))
+        self._write_report(change, run)
+
+    def _take_steps(self, change: Change, run: Run, worth_saving: bool) -> None:
+        edits = 0
+        while True:
+            edits += self.steps.take_edits(change, run)
+            if edits > MOST_EDITS_BY_A_PERSON:
+                raise Stopped("branch_moved", "The working tree keeps changing.", "Stop whatever is writing to it.")
+            raise_doubts(change, run)
+            if not change.task:  # what is still owed may be the remedy for a push that was refused
+                self._deliver(change, run)
+            if not (step := due(change, run)):
+                break
+            self._write_result(change, run)
+            if worth_saving:
+                self.store.save()
+            else:
+                self.store.save_when_convenient()
+            self.publisher.progress(change, run, step)
+            self._stop_switch.check()
+            calls = len(run.calls)
+            self.steps.take(step, change, run)
+            worth_saving = len(run.calls) > calls
+        self._notice_newer_commits(change, run)
+
+    def _deliver(self, change: Change, run: Run) -> None:
+        raise_doubts(change, run)
+        base, head = self.location.deliver(change, run)
+        if head != change.head:
+            self.steps.tracker.adopt(change, base, head)
+
+    def _notice_newer_commits(self, change: Change, run: Run) -> None:
+        """The verdict is about the branch as it is, so what a person pushed meanwhile leaves it unfinished."""
+        if not change.files or self.location.delivered() != change.head:
+            return
+        try:
+            base, head = self.location.tips()
+        except Fault as fault:
+            log.warning("could not look for newer commits: %s", fault)
+            return
+        if head != change.head:
+            self.steps.tracker.adopt(change, base, head)
+
+    def _write_result(self, change: Change, run: Run) -> None:
+        if not self._folder.patch.exists():  # a build that runs `git clean` removes the run folder
+            self.steps.tracker.write_patch(change)
+        self._folder.write("result.json", result_json(change, run))
+
+    def _write_report(self, change: Change, run: Run) -> None:
+        self._write_result(change, run)
+        with self._folder.patch.open(encoding="utf-8", errors="replace") as patch:
+            diff = patch.read(DIFF_IN_SUMMARY)
+            is_whole = not patch.read(1)
+        self._folder.write("SUMMARY.md", full_report(change, run, self.publisher.reader(), diff, is_whole))
+
+    def _attempt(self, run: Run, work: Callable[[], None]) -> None:
+        """Turns a failure into the run's ending. The first is kept, unless a later one says more."""
+        try:
+            work()
+            return
+        except Exception as error:
+            log.warning("the run ends early", exc_info=True)
+            ending = ending_for(as_problem(error, self._folder))
+        earlier = run.ending
+        superseded = isinstance(ending, Interruption) and ending.why == "superseded"
+        broke_later = isinstance(earlier, Interruption) and isinstance(ending, Breakdown)
+        if not earlier or isinstance(earlier, Finished) or superseded or broke_later:
+            run.ending = ending
+
+
+def as_problem(error: Exception, folder: RunFolder) -> Problem:
+    if isinstance(error, Problem):
+        return error
+    folder.write("crash.log", "".join(traceback.format_exception(error)))
+    return Fault(f"ccx-loop hit an unexpected {error!r}.", "Please report it, with crash.log from the run folder.")
+
+
+def ending_for(problem: Problem) -> Interruption | Breakdown:
+    if isinstance(problem, Stopped):
+        return Interruption(why=problem.kind, cause=problem.cause, remedy=problem.remedy)
+    return Breakdown(cause=problem.cause, remedy=problem.remedy)

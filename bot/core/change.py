@@ -1,0 +1,190 @@
+"""Everything that is known about one change. Each fact names the code that it is about, so none goes stale."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from .builds import Build
+from .calls import Session
+from .checks import TestChecks, TestEdits
+from .files import FileChange, LeftOut
+from .findings import Event, EventKind, Finding, FindingState
+from .model import Model, Runtime
+from .reproducers import Proof
+
+KEPT_FACTS = 3
+KEPT_TURNS = 20
+
+
+class Request(Model):
+    title: str
+    text: str
+    source: str
+    unseen_images: int = 0
+
+
+class Task(Model):
+    """What the implementer owes. `guidance` comes with the findings, the doubts and any red build."""
+
+    kind: Literal["request", "message", "guidance", "update"]
+    text: str = ""  # a person's words
+    ids: list[str] = []  # the findings and doubts that the person chose, if any
+
+
+class Turn(Model):
+    """One turn of the implementer."""
+
+    number: int
+    run: int
+    round: int  # how many reviews there had been
+    builds: int = 0  # and how many builds of `before`
+    by: Runtime
+    task: Literal["request", "message", "guidance", "update", "review"]
+    before: str
+    after: str
+    finished: bool = True
+    summary: str = ""  # its own words, which the reviewer never sees
+    title: str = ""
+
+    @property
+    def changed(self) -> bool:
+        return self.before != self.after
+
+
+class Round(Model):
+    """One review."""
+
+    number: int
+    base: str
+    head: str
+    reviewer: Runtime
+    implementer: Runtime
+    build: Build | None
+    upheld: list[str] = []
+    proofs: list[Proof] = []
+    unshown: list[str] = []  # files whose diff the prompt only named
+    unread_source: dict[str, str] = {}  # those of them that are source, each with its content's id
+
+
+class Commands(Model):
+    setup: str | None = None
+    verify: str | None = None
+
+
+class Merge(Model):
+    """The change on top of its target's tip. If the target has not moved, there is nothing to build."""
+
+    target: str = ""
+    tip: str
+    conflicts: list[str] = []
+    build: Build | None = None
+    tip_build: Build | None = None  # made only to see whose fault a red merge is
+
+
+class Facts(Model):
+    """What the bot's own runs showed about one head on one base, under one pair of commands."""
+
+    base: str
+    head: str
+    commands: Commands
+    builds: list[Build] = []
+    checks: TestChecks | None = None
+    merge: Merge | None = None
+    summary: str | None = None  # empty if the summariser gave none
+
+
+class WorkflowEdits(Model):
+    """What the bot's own commit changes under .github/workflows or .github/actions, and has not pushed."""
+
+    files: dict[str, str] = {}  # each with its content's id
+    diff: str = ""
+
+
+class RaisedDoubt(Model):
+    """A doubt's number, and what has been done about it. Its items say exactly what was doubted."""
+
+    id: str
+    kind: str
+    items: list[str]
+    turn: int = 0  # the implementer's last, when it was raised
+    sent: bool = False  # to the implementer
+    accepted: bool = False
+
+
+class Change(Model):
+    id: str
+    request: Request
+    instructions: list[str] = []  # people's messages that were acted on, which amend the request
+    task: Task | None = None
+    question: str | None = None  # the implementer's, until a person answers it
+
+    base: str
+    head: str
+    files: list[FileChange] = []
+    test_edits: TestEdits = Field(default_factory=TestEdits)
+    workflow_edits: WorkflowEdits = Field(default_factory=WorkflowEdits)
+
+    commands: Commands = Field(default_factory=Commands)
+    clean_trees: bool = False
+    has_target: bool = False
+    implementer: Runtime = "claude"
+    reviewer: Runtime = "codex"
+    session: Session | None = None
+
+    facts: list[Facts] = []
+    byproducts: list[str] = []  # files that builds have created
+    rounds: list[Round] = []
+    turns: list[Turn] = []
+    findings: list[Finding] = []
+    not_done: list[str] = []
+    left_out: list[LeftOut] = []
+    doubts: list[RaisedDoubt] = []
+
+    def facts_about(self, head: str) -> Facts:
+        for facts in self.facts:
+            if (facts.base, facts.head, facts.commands) == (self.base, head, self.commands):
+                return facts
+        return Facts(base=self.base, head=head, commands=self.commands)
+
+    def learn_about(self, head: str) -> Facts:
+        """The same, to be added to. Only the baseline and the newest few are kept."""
+        facts = self.facts_about(head)
+        baseline = self.facts_about(self.base)
+        others = [other for other in self.facts if other is not facts]
+        self.facts = [other for other in others[:-KEPT_FACTS] if other is baseline] + others[-KEPT_FACTS:] + [facts]
+        return facts
+
+    @property
+    def known(self) -> Facts:
+        return self.facts_about(self.head)
+
+    @property
+    def baseline(self) -> Build | None:
+        return next(reversed(self.facts_about(self.base).builds), None)
+
+    @property
+    def build(self) -> Build | None:
+        return next(reversed(self.known.builds), None)
+
+    @property
+    def review(self) -> Round | None:
+        about_this = [round for round in self.rounds if (round.base, round.head) == (self.base, self.head)]
+        return about_this[-1] if about_this else None
+
+    @property
+    def last_turn(self) -> Turn | None:
+        return self.turns[-1] if self.turns else None
+
+    @property
+    def turn_count(self) -> int:
+        return self.turns[-1].number if self.turns else 0
+
+    def add_turn(self, turn: Turn) -> None:
+        self.turns = [*self.turns, turn][-KEPT_TURNS:]
+
+    def having(self, *states: FindingState) -> list[Finding]:
+        return [finding for finding in self.findings if finding.state in states]
+
+    def event(self, kind: EventKind, *, by: Runtime | None = None, reason: str = "") -> Event:
+        """Something that happens to a finding now."""
+        return Event(kind=kind, round=len(self.rounds), turn=self.turn_count, by=by, reason=reason, commit=self.head)

@@ -1,0 +1,238 @@
+"""Doubts: reasons, found by the bot itself, not to trust a build. Each kind is one entry of `KINDS`."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from .builds import Build
+from .change import Change, RaisedDoubt
+from .checks import Failed, Inconclusive
+from .results import Comparison, compare, same_failures
+from .run import Run
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """`items` say exactly what is doubted. Accepting is tied to them, so it outlives commits that leave them alone."""
+
+    items: frozenset[str]
+    names: tuple[str, ...] = ()  # the tests, files or findings, for people
+    files: tuple[str, ...] = ()
+    count: int = 0  # where a runner gave no names
+    why: str = ""
+    excerpt: str = ""
+    build: Build | None = None
+    kind: str = ""
+    id: str = ""
+
+
+@dataclass(frozen=True)
+class Kind:
+    find: Callable[[Change, Run], Doubt | None]
+    goes_to_implementer: bool = False  # once, before a person is asked
+    acceptable: bool = True
+
+
+def _named(names: Iterable[str]) -> Doubt | None:
+    names = tuple(names)
+    return Doubt(frozenset(names), names) if names else None
+
+
+def _pinned(contents: dict[str, str]) -> frozenset[str]:
+    return frozenset(f"{path} {content}" for path, content in contents.items())
+
+
+def only_old_failures(change: Change) -> bool:
+    """Whether the build is red with the same failures as base's, and none new."""
+    build = change.build
+    baseline = change.baseline
+    if not build or not baseline or build.passed or baseline.passed or build.timed_out:
+        return False
+    return same_failures(baseline.tests, build.tests)
+
+
+def build_stands(change: Change) -> bool:
+    """Whether the build says enough for the other evidence to matter."""
+    return change.build is not None and (change.build.passed or only_old_failures(change))
+
+
+def _comparison(change: Change) -> Comparison:
+    if not build_stands(change) or not change.build or not change.baseline:
+        return Comparison()
+    return compare(change.baseline.tests, change.build.tests, conditional_skips=change.test_edits.conditional_skips)
+
+
+def _old_failures(change: Change, run: Run) -> Doubt | None:
+    tests = change.build and change.build.tests
+    return _named(tests.failures) if tests and only_old_failures(change) else None
+
+
+def _no_tests_ran(change: Change, run: Run) -> Doubt | None:
+    return Doubt(frozenset([change.head])) if _comparison(change).none_ran else None
+
+
+def _tests_gone(change: Change, run: Run) -> Doubt | None:
+    comparison = _comparison(change)
+    if comparison.fewer and not comparison.gone:
+        return Doubt(_pinned(change.test_edits.altered) | {f"{comparison.fewer} fewer"}, count=comparison.fewer)
+    return _named(comparison.gone)
+
+
+def _new_tests_skipped(change: Change, run: Run) -> Doubt | None:
+    comparison = _comparison(change)
+    if comparison.more_skipped and not comparison.new_skipped:
+        return Doubt(frozenset([f"{comparison.more_skipped} more"]), count=comparison.more_skipped)
+    return _named(comparison.new_skipped)
+
+
+def _original_tests(change: Change, run: Run) -> Doubt | None:
+    edits = change.test_edits
+    files = tuple(edits.altered or edits.touched or edits.new)
+    # With nothing altered, the fault lies in what was added, and only the commit pins that down.
+    items = _pinned(edits.altered) or frozenset([change.head])
+    match change.known.checks and change.known.checks.original_tests:
+        case Failed(build=None) if not edits.altered and (_tests_gone(change, run) or _no_tests_ran(change, run)):
+            return None  # that doubt says it already
+        case Failed(build=build, tests=tests):
+            return Doubt(items | {*tests}, tuple(tests), files, why="failed", excerpt=edits.excerpt, build=build)
+        case Inconclusive(why=why):
+            return Doubt(items, files=files, why=why, excerpt=edits.excerpt)
+    return None
+
+
+def _flaky_new_tests(change: Change, run: Run) -> Doubt | None:
+    if not change.build or not change.build.passed or not change.test_edits.new:
+        return None
+    old = change.baseline.tests.by_test if change.baseline and change.baseline.tests else {}
+    failures = [test for build in change.known.builds if build.tests for test in build.tests.failures]
+    return _named(dict.fromkeys(test for test in failures if test not in old))
+
+
+def _reproducers_still_fail(change: Change, run: Run) -> Doubt | None:
+    """An open finding needs no doubt: it stands in the way itself."""
+    called_fixed = [
+        finding
+        for finding in change.having("fixed", "withdrawn")
+        if (decision := finding.last("fixed", "not_fixed", "rejected")) and decision.kind != "rejected"
+    ]
+    failing = [f for f in called_fixed if f.reproducer and f.reproducer.still_fails_on(change.head)]
+    if not failing or not failing[0].reproducer:
+        return None
+    ids = tuple(finding.id for finding in failing)
+    reproducer = failing[0].reproducer
+    return Doubt(frozenset(ids), ids, excerpt=reproducer.command, build=reproducer.runs[change.head])
+
+
+def _build_changes_files(change: Change, run: Run) -> Doubt | None:
+    if not change.build or not build_stands(change):
+        return None
+    on_base_too = change.baseline.changed_files if change.baseline else []
+    return _named(path for path in change.build.changed_files if path not in on_base_too)
+
+
+def _files_left_out(change: Change, run: Run) -> Doubt | None:
+    return _named(file.path for file in change.left_out if file.doubtful)
+
+
+def _not_done(change: Change, run: Run) -> Doubt | None:
+    return _named(change.not_done)
+
+
+def _unread_source(change: Change, run: Run) -> Doubt | None:
+    unread = change.review.unread_source if change.review else {}
+    return Doubt(_pinned(unread), tuple(unread)) if unread else None
+
+
+def _merge(change: Change, run: Run) -> Doubt | None:
+    merge = change.known.merge
+    if not merge:
+        return None
+    if merge.conflicts:
+        return Doubt(frozenset(merge.conflicts), (merge.target,), tuple(merge.conflicts), why="conflicts")
+    if not merge.build or merge.build.passed:
+        return None
+    failures = set(merge.build.tests.failures if merge.build.tests else ())
+    tip = merge.tip_build
+    if tip and not tip.passed and not (failures and tip.tests and failures - {*tip.tests.failures}):
+        return None  # the target is red by itself
+    return Doubt(frozenset(failures or [merge.tip]), (merge.target,), why="red", build=merge.build)
+
+
+def _workflows(change: Change, run: Run) -> Doubt | None:
+    edits = change.workflow_edits
+    return Doubt(_pinned(edits.files), tuple(edits.files), excerpt=edits.diff) if edits.files else None
+
+
+def _never_run(change: Change, run: Run) -> Doubt | None:
+    return None if run.may_execute else Doubt(frozenset(["fork"]))
+
+
+KINDS: dict[str, Kind] = {
+    "old_failures": Kind(_old_failures),
+    "no_tests_ran": Kind(_no_tests_ran, goes_to_implementer=True),
+    "tests_gone": Kind(_tests_gone, goes_to_implementer=True),
+    "new_tests_skipped": Kind(_new_tests_skipped, goes_to_implementer=True),
+    "original_tests": Kind(_original_tests),
+    "flaky_new_tests": Kind(_flaky_new_tests, goes_to_implementer=True),
+    "reproducers_still_fail": Kind(_reproducers_still_fail, goes_to_implementer=True),
+    "build_changes_files": Kind(_build_changes_files, goes_to_implementer=True),
+    "files_left_out": Kind(_files_left_out, goes_to_implementer=True),
+    "not_done": Kind(_not_done),
+    "unread_source": Kind(_unread_source),
+    "merge": Kind(_merge),
+    "workflows": Kind(_workflows),
+    "never_run": Kind(_never_run, acceptable=False),
+}
+
+
+def standing_doubts(change: Change, run: Run) -> list[Doubt]:
+    """Those that nobody has accepted. One that is new gets the number that `raise_doubts` will give it."""
+    standing = []
+    numbered = len(change.doubts)
+    for name, kind in KINDS.items():
+        doubt = kind.find(change, run)
+        earlier = [raised for raised in change.doubts if raised.kind == name]
+        if not doubt or _covered(doubt, (raised for raised in earlier if raised.accepted)):
+            continue
+        same = next((raised for raised in earlier if {*raised.items} == doubt.items), None)
+        numbered += same is None
+        standing.append(replace(doubt, kind=name, id=same.id if same else f"D{numbered}"))
+    return standing
+
+
+def raise_doubts(change: Change, run: Run) -> None:
+    known = {raised.id for raised in change.doubts}
+    change.doubts += [
+        RaisedDoubt(id=doubt.id, kind=doubt.kind, items=sorted(doubt.items), turn=change.turn_count)
+        for doubt in standing_doubts(change, run)
+        if doubt.id not in known
+    ]
+
+
+def doubts_for_implementer(change: Change, run: Run) -> list[Doubt]:
+    return [
+        doubt
+        for doubt in standing_doubts(change, run)
+        if KINDS[doubt.kind].goes_to_implementer
+        and not _covered(doubt, (raised for raised in change.doubts if raised.kind == doubt.kind and raised.sent))
+    ]
+
+
+def acceptable_doubts(change: Change, run: Run) -> list[Doubt]:
+    """Only what has been raised can have been read."""
+    raised = {raised.id for raised in change.doubts}
+    return [doubt for doubt in standing_doubts(change, run) if doubt.id in raised and KINDS[doubt.kind].acceptable]
+
+
+def doubt_of_kind(kind: str, change: Change, run: Run) -> Doubt | None:
+    return next((doubt for doubt in standing_doubts(change, run) if doubt.kind == kind), None)
+
+
+def is_red(change: Change, run: Run) -> bool:
+    """A red build stops being one only when a person accepts failures that base has too."""
+    if not change.build or change.build.passed:
+        return False
+    return not only_old_failures(change) or doubt_of_kind("old_failures", change, run) is not None
+
+
+def _covered(doubt: Doubt, raised: Iterable[RaisedDoubt]) -> bool:
+    return doubt.items <= {item for each in raised for item in each.items}

@@ -1,0 +1,153 @@
+"""The only scheduler. It looks at what is known, never at what came before, so resuming is asking it again."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from .builds import Build
+from .change import Change, Turn
+from .doubts import build_stands, doubts_for_implementer, is_red, only_old_failures, standing_doubts
+from .reproducers import Reproducer
+from .run import Run
+
+Step = Literal["baseline", "update", "implement", "build", "reproduce", "review", "checks", "merge", "summarise"]
+
+EDITS: tuple[Step, ...] = ("update", "implement")
+EXECUTES: tuple[Step, ...] = ("baseline", "update", "implement", "build", "reproduce", "checks", "merge")
+CALLS_MODELS: tuple[Step, ...] = ("update", "implement", "review", "summarise")
+EVIDENCE: tuple[Step, ...] = ("baseline", "build", "reproduce", "review", "checks", "merge")
+
+
+def due(change: Change, run: Run) -> Step | None:
+    if run.ending or only_answered(change, run) or _just_asked(change, run):
+        return None
+    return next((step for step in _wanted(change, run) if _allowed(step, change, run)), None)
+
+
+def missing_evidence(change: Change, run: Run) -> Step | None:
+    """What would have to happen before head could be green, whether or not this run may do it."""
+    possible = [step for step in EVIDENCE if run.may_execute or step not in EXECUTES]
+    return next((step for step in _wanted(change, run) if step in possible), None)
+
+
+def _allowed(step: Step, change: Change, run: Run) -> bool:
+    """The one place where a run is held to what it may do."""
+    if step in EDITS and not run.may_edit:
+        return False
+    if step in EXECUTES and not run.may_execute:
+        return False
+    if step in CALLS_MODELS and not run.may_call_models:
+        return False
+    return step != "review" or rounds_left(change, run) > 0
+
+
+def _wanted(change: Change, run: Run) -> Iterator[Step]:
+    if _lacks_baseline(change) and (change.files or (change.task and run.may_edit)):
+        yield "baseline"
+    if change.task:
+        yield "update" if change.task.kind == "update" else "implement"
+    if not change.files:
+        return
+    if change.commands.verify and (not change.build or _wants_another_build(change, run)):
+        yield "build"
+    if reproducers_due(change):
+        yield "reproduce"
+    if not change.review or (run.checks_afresh and not rounds_used(change, run)):
+        yield "review"
+    if _implementer_is_next(change, run):
+        yield "implement"
+    if build_stands(change) or not change.commands.verify:
+        if not change.known.checks:
+            yield "checks"
+        if change.has_target and not change.known.merge:
+            yield "merge"
+    if run.summarises and change.known.summary is None and not awaits_approval(change, run):
+        yield "summarise"
+
+
+def rounds_used(change: Change, run: Run) -> int:
+    return len(change.rounds) - run.earlier_rounds
+
+
+def rounds_left(change: Change, run: Run) -> int:
+    return run.limits.rounds - rounds_used(change, run)
+
+
+def turns_of(run: Run, change: Change) -> list[Turn]:
+    return [turn for turn in change.turns if turn.run == run.number]
+
+
+def only_answered(change: Change, run: Run) -> bool:
+    """A message that changed nothing, and raised no doubt, pays for no build and no review."""
+    turns = turns_of(run, change)
+    if not turns or change.task or change.question or run.built or rounds_used(change, run):
+        return False
+    if turns[0].task != "message" or any(turn.changed for turn in turns):
+        return False
+    its_own = {raised.id for raised in change.doubts if raised.turn >= turns[0].number}
+    return not any(doubt.id in its_own for doubt in standing_doubts(change, run))
+
+
+def awaits_approval(change: Change, run: Run) -> bool:
+    return run.limits.approval and not change.task and _has_work(change, run) and _review_unanswered(change)
+
+
+def could_not_start(baseline: Build) -> bool:
+    """A red baseline is fine ("fix the failing test"), unless the build could not even be tried."""
+    return not baseline.passed and (baseline.stage == "setup" or baseline.could_not_run or bool(baseline.blocked_hosts))
+
+
+def reproducers_due(change: Change) -> list[tuple[Reproducer, str]]:
+    """Each with the commit to run it on. Base is only a control, so it waits for the runs on head."""
+    review = change.review
+    given = [finding.reproducer for finding in change.findings if finding.reproducer and finding.state != "dismissed"]
+    proofs = [proof.reproducer for proof in review.proofs] if review else []
+    first = [each for each in (*given, *proofs) if each.head == change.head]
+    called_fixed = [finding.reproducer for finding in change.findings if finding.last("fixed", "not_fixed", "ordered")]
+    again = [each for each in given if each in called_fixed and each.shows_defect]
+    on_head = [each for each in (*first, *again) if change.head not in each.runs]
+    if on_head:
+        return [(each, change.head) for each in on_head]
+    ran = [each for each in first if each.on_head and not each.on_head.timed_out and each.base not in each.runs]
+    return [(each, each.base) for each in ran if each in proofs or not each.passes_on(each.head)]
+
+
+def _lacks_baseline(change: Change) -> bool:
+    """In place, base can be built only while the tree still is base."""
+    commands = change.commands
+    possible = bool(commands.setup or commands.verify) and (change.clean_trees or change.head == change.base)
+    return possible and (not change.baseline or could_not_start(change.baseline))
+
+
+def _wants_another_build(change: Change, run: Run) -> bool:
+    """A red tree that the implementer leaves as it is gets one more build, in case that was a flake."""
+    if run.checks_afresh and not run.built:
+        return True
+    turn = change.last_turn
+    if not turn or turn.run != run.number or turn.task == "message" or turn.before != change.head:
+        return False
+    return turn.builds == len(change.known.builds) and is_red(change, run) and not only_old_failures(change)
+
+
+def _has_work(change: Change, run: Run) -> bool:
+    return is_red(change, run) or any(finding.awaits_implementer for finding in change.findings)
+
+
+def _review_unanswered(change: Change) -> bool:
+    answered = max((turn.round for turn in change.turns if turn.finished and turn.task != "message"), default=0)
+    return change.review is not None and answered < len(change.rounds)
+
+
+def _implementer_is_next(change: Change, run: Run) -> bool:
+    """It answers each review once. Going on in a new run gives it one more go."""
+    if change.question or not change.review or awaits_approval(change, run):
+        return False
+    turns = [turn for turn in turns_of(run, change) if turn.finished]
+    if _has_work(change, run) and (_review_unanswered(change) or not turns):
+        return True
+    # A turn for doubts alone is worth taking only if its result can still be reviewed.
+    has_room = rounds_left(change, run) > 0 and len(turns) <= run.limits.rounds and not run.limits.approval
+    return has_room and bool(doubts_for_implementer(change, run))
+
+
+def _just_asked(change: Change, run: Run) -> bool:
+    return bool(change.question) and run.may_edit

@@ -1,0 +1,192 @@
+"""A job's work on a thread: check who asked, take the lease, and handle every message that is waiting."""
+
+import logging
+import threading
+from dataclasses import replace
+
+from ..agents.caller import AgentCaller
+from ..chat import conversation
+from ..chat.commands import Message, parse
+from ..chat.driver import Driver
+from ..core.run import Interruption
+from ..core.verdict import verdict
+from ..errors import Fault, Problem, Stopped
+from ..report import Part, render
+from ..workspace import Workspace
+from .branch import Branch
+from .events import OWN_BRANCH, NotForUs, Trigger
+from .inbox import Inbox, Queued, id_of, whole
+from .job import Job
+from .markers import Marker
+from .payloads import Pull
+from .publisher import ThreadPublisher
+from .remote import Remote
+from .request_finder import RequestFinder
+from .status_comment import close_stale_statuses
+from .token_expiry import stopping_before_expiry
+
+ONLY_TALK = ("status", "help", "stop", "edited")
+log = logging.getLogger(__name__)
+
+
+def answer(job: Job, trigger: Trigger, mistake: Fault | None) -> None:
+    if not job.client.can_write(trigger.sender):
+        raise NotForUs("the sender has no write access")
+    pull = job.pull_of(trigger)
+    if pull and trigger.post and not parse(trigger.post.body) and not OWN_BRANCH.fullmatch(pull.head.ref):
+        raise NotForUs("it holds no command")
+    if pull and (reason := _out_of_bounds(pull, trigger)):
+        if trigger.label or (trigger.post and parse(trigger.post.body)):
+            job.show(body := render(job.reader, Part(f"replies.declined_{reason}")))
+            _turn_down(job, trigger, body)
+        raise NotForUs(f"the pull request was declined ({reason})")
+    try:
+        if mistake:
+            raise mistake
+        with stopping_before_expiry(job), job.workspace() as (workspace, remote):
+            WaitingMessages(job, trigger, pull, workspace, remote).handle()
+    except NotForUs:
+        raise
+    except Exception as failure:
+        body = job.report_failure(failure)
+        if not (isinstance(failure, Stopped) and failure.kind == "superseded"):
+            _turn_down(job, trigger, body)
+
+
+def _out_of_bounds(pull: Pull, trigger: Trigger) -> str | None:
+    if not pull.head.repo or pull.head.repo.full_name.casefold() != trigger.repository.full_name.casefold():
+        return "fork"
+    if pull.state != "open":
+        return "closed"
+    return "default_branch" if pull.head.ref == trigger.repository.default_branch else None
+
+
+def _turn_down(job: Job, trigger: Trigger, body: str) -> None:
+    """Best effort: a fork's job has a token that cannot write, and the job summary says the same."""
+    try:
+        job.client.comment(trigger.issue.number, Marker("reply", (job.runner.job, whole(id_of(trigger)))).on(body))
+        if trigger.label:
+            job.client.remove_label(trigger.issue.number, trigger.label)
+    except Fault:
+        log.warning("the thread could not be told", exc_info=True)
+
+
+class WaitingMessages:
+    def __init__(self, job: Job, trigger: Trigger, pull: Pull | None, workspace: Workspace, remote: Remote) -> None:
+        self._job = job
+        self._trigger = trigger
+        self._workspace = workspace
+        self._remote = remote
+        self._thread, self._store = job.locate(trigger, pull, workspace.git)
+
+    def handle(self) -> None:
+        job = self._job
+        self._store.acquire(job.runner.job)
+        done = threading.Event()
+        try:
+            closed = self._find_own_pull()
+            self._thread.load()
+            close_stale_statuses(self._thread, job.runner.repository_url)
+            inbox = Inbox(self._thread, self._trigger, listen_to_all=job.settings.listen == "all")
+            handled = self._handled()
+            if not (queue := inbox.unhandled(handled, self._label_id(handled))):
+                raise NotForUs("it has been handled already")
+            if closed and any(queued.message.command.verb not in ONLY_TALK for queued in queue):
+                self._start_afresh()
+            threading.Thread(target=inbox.watch_for_stop, args=(job.stop_switch, done), daemon=True).start()
+            self._handle_all(queue)
+        finally:
+            done.set()
+            try:
+                self._store.release()
+            except Problem:
+                log.warning("the lease was not freed, and will go stale by itself", exc_info=True)
+
+    def _find_own_pull(self) -> bool:
+        """For an event on the issue. Says whether the bot's pull request has been closed."""
+        branch = self._store.state.branch
+        pull = self._job.client.pull_from(branch) if branch and not self._thread.pull else None
+        if pull and pull.state == "open":
+            self._thread.pull = pull
+        return pull is not None and pull.state != "open"
+
+    def _start_afresh(self) -> None:
+        state = self._store.state
+        state.past_branches.append(state.branch or "")
+        state.branch = None
+        state.change = None
+        state.run = None
+        state.parked = None
+
+    def _handled(self) -> set[str]:
+        """A message counts once. Only re-running its own job, after that ended in an error, makes it wait again."""
+        outcomes = self._store.state.handled
+        handled = {*outcomes, *self._thread.answered, *self._thread.handled_elsewhere}
+        name = id_of(self._trigger)
+        if self._job.runner.github_run_attempt > 1 and outcomes.get(name, "error") == "error":
+            handled -= {name, whole(name)}
+        return handled
+
+    def _label_id(self, handled: set[str]) -> str | None:
+        """A label that really is there again is a new message, even if its event has been seen before."""
+        trigger = self._trigger
+        if not trigger.label:
+            return None
+        was_there = self._job.client.remove_label(trigger.issue.number, trigger.label)
+        name = id_of(trigger)
+        return f"{name}-{self._job.runner.job}" if was_there and name in handled else name
+
+    def _handle_all(self, queue: list[Queued]) -> None:
+        job = self._job
+        thread = self._thread
+        finder = RequestFinder(thread, self._remote, job.runner.repository_url, job.stop_switch)
+        target = job.settings.base_branch or self._trigger.repository.default_branch
+        branch = Branch(
+            thread, self._trigger, self._remote, self._store, finder, target, sign_off=job.settings.sign_off
+        )
+        publisher = ThreadPublisher(job, thread, branch, self._store)
+        agents = AgentCaller(job.settings, self._workspace, job.processes, job.folder, publisher.log)
+        driver = Driver(
+            job.settings, self._workspace, agents, job.stop_switch, job.folder, self._store, branch, publisher
+        )
+        job.set_outcome("no_change")
+        publisher.begin("", self._trigger.issue.number, labelled=False)
+        for queued in self._after_last_stop(queue, driver):
+            message = queued.message
+            publisher.begin(message.id, queued.number, labelled=message.command.verb == "start")
+            early = any(queued.sent_at < summary.created_at for summary in thread.own_comments("summary").values())
+            self._store.state.handled[message.id] = self._handle(replace(message, early=early), driver)
+            if branch.pushed:
+                job.outputs |= {"branch": branch.name, "commit": branch.pushed}
+            if thread.pull:
+                job.outputs |= {"pr_number": thread.pull.number, "pr_url": thread.pull.html_url}
+            if job.stop_switch.reason:
+                break
+
+    def _handle(self, message: Message, driver: Driver) -> str:
+        """Returns the message's outcome."""
+        try:
+            run = conversation.handle(driver, message)
+        except Problem as problem:
+            driver.publisher.reply(message.id, self._job.report_failure(problem))
+            return "error"
+        change = self._store.state.change
+        if not change or not run:
+            return "no_change"
+        self._job.report_run(change, run, driver.publisher.reader())
+        return verdict(change, run).outcome
+
+    def _after_last_stop(self, queue: list[Queued], driver: Driver) -> list[Queued]:
+        """`/ccx stop` also calls off what was queued before it. If it stopped a run, that run has answered it."""
+        messages = [queued.message for queued in queue]
+        last = max((n for n, message in enumerate(messages) if message.command.verb == "stop"), default=-1)
+        if last < 0:
+            return queue
+        state = self._store.state
+        ending = state.run.ending if state.run else None
+        if dropped := sum(message.command.verb != "stop" for message in messages[:last]):
+            conversation.reply(driver, messages[last].id, "dropped", count=dropped)
+        elif not (isinstance(ending, Interruption) and ending.why == "command"):
+            conversation.handle(driver, messages[last])
+        state.handled |= {message.id: "stopped" for message in messages[: last + 1]}
+        return queue[last + 1 :]

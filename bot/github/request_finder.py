@@ -1,0 +1,126 @@
+"""Finds the request: a REQUEST.md if there is one, else the title and body as they stood in the event."""
+
+import contextlib
+import re
+from urllib.parse import unquote
+
+import httpx
+
+from ..chat.commands import parse
+from ..core.change import Request
+from ..errors import Fault, StopSwitch
+from ..loop.request import LARGEST_REQUEST, request_from, request_text
+from ..workspace.git import printable
+from .markers import Marker
+from .payloads import Issue
+from .remote import Remote
+from .retrying import TemporaryFault, with_retries
+from .thread import Thread
+from .visible import IMAGE, plain, visible
+
+_LINK = re.compile(r"(https?://[^\s()<>\"']+/request\.md)(?![\w/]|\.\w)", re.IGNORECASE)
+_PATH = re.compile(r"(?<![\w./@:-])(?:\./|/)?((?:[\w.@-]+/)*request\.md)(?![\w/]|\.\w)", re.IGNORECASE)
+_REMEDY = "Paste the request into the issue, or commit the file and name its path."
+
+
+class RequestFinder:
+    def __init__(self, thread: Thread, remote: Remote, repository_url: str, stop_switch: StopSwitch) -> None:
+        self._thread, self._remote, self._git, self._stop_switch = thread, remote, remote.git, stop_switch
+        self._repository_url = repository_url
+
+    def on_issue(self, issue: Issue, base: str) -> Request:
+        body, comments = visible(issue.body), self._earlier_comments(issue)
+        # A file attached in a later comment replaces one in the body.
+        attached = [url for text in comments for url in _LINK.findall(text) if self._is_attachment(url)]
+        links, paths = attached[-1:] or _LINK.findall(body), _PATH.findall(body)
+        source = next(iter(links or paths), "")
+        # Many projects have a page called request.md. Only an attachment, or capitals, make it the whole request.
+        own_words = [plain(issue.title), body]
+        if source.endswith("REQUEST.md") or self._is_attachment(source):
+            return _request(issue, source, [self._file(source, base), *comments])
+        with contextlib.suppress(Fault):
+            own_words += [f"The file {source}, which it mentions:\n\n{self._file(source, base)}"] if source else []
+        return _request(issue, "the issue", [*own_words, *comments])
+
+    def _file(self, source: str, base: str) -> str:
+        return _file_text(self._linked(source) if _LINK.match(source) else self._committed(base, source), source)
+
+    def on_pull(self, pull: Issue, base: str, head: str) -> Request:
+        changes = self._git.changes(base, head)
+        paths = [c.path for c in changes if c.new and c.path.rpartition("/")[2].lower() == "request.md"]
+        if not paths:
+            return _request(pull, "the pull request", [plain(pull.title), visible(pull.body)])
+        if paths[1:]:
+            raise Fault(
+                f"This pull request changes several request files ({', '.join(map(printable, paths))}).", "Keep one."
+            )
+        source = printable(paths[0])
+        return _request(pull, source, [_file_text(self._committed(head, paths[0]), source)])
+
+    def _earlier_comments(self, issue: Issue) -> list[str]:
+        return [
+            f"A comment by {comment.user.login}:\n\n{visible(comment.body)}"
+            for comment in self._thread.comments
+            if comment.number == issue.number
+            and comment.updated_at <= issue.updated_at
+            and not Marker.of(comment.body)
+            and not parse(comment.body)
+            and (comment.user == issue.user or self._thread.client.can_write(comment.user))
+        ]
+
+    def _is_attachment(self, url: str) -> bool:
+        server = self._repository_url.rsplit("/", 2)[0]
+        return url.startswith((f"{server}/user-attachments/files/", f"{self._repository_url}/files/"))
+
+    def _linked(self, url: str) -> bytes:
+        if self._is_attachment(url):
+            try:
+                return with_retries(lambda: _download(url), self._stop_switch)
+            except TemporaryFault as fault:
+                raise Fault(f"The attached REQUEST.md could not be fetched ({fault.cause}).", _REMEDY) from None
+        if blob := re.match(
+            rf"{re.escape(self._repository_url)}/(?:blob|raw)/(?:refs/heads/)?(.+)", url, re.IGNORECASE
+        ):
+            # A branch's name may hold slashes, so the address does not say where the path begins.
+            parts = unquote(blob[1]).split("/")
+            for split in range(1, len(parts)):
+                if commit := self._commit_named("/".join(parts[:split])):
+                    return self._committed(commit, "/".join(parts[split:]))
+        raise Fault("The linked REQUEST.md is neither attached nor in this repository.", _REMEDY)
+
+    def _commit_named(self, name: str) -> str | None:
+        if re.fullmatch(r"[0-9a-f]{40}", name):
+            return name if self._git.has(name) else self._remote.fetch(name)
+        refs = [f"refs/heads/{name}", f"refs/tags/{name}"]
+        existing = self._remote.refs(*refs)
+        return next((self._remote.fetch(ref) for ref in refs if ref in existing), None)
+
+    def _committed(self, commit: str, path: str) -> bytes:
+        folder = path[: -len("request.md")]
+        for name in (path, f"{folder}REQUEST.md", f"{folder}request.md"):
+            if (data := self._git.file(commit, name)) is not None:
+                return data
+        raise Fault(f"The request names `{printable(path)}`, which is not in commit {commit[:7]}.", _REMEDY)
+
+
+def _download(url: str) -> bytes:
+    """Without the token: it does not open private attachments, and the storage behind the redirect refuses it."""
+    try:
+        with httpx.stream("GET", url, follow_redirects=True, timeout=20) as response:
+            if response.is_server_error:
+                raise TemporaryFault(f"status {response.status_code}", _REMEDY)
+            if response.is_error or "text/html" in response.headers.get("content-type", ""):
+                raise Fault("The attached REQUEST.md cannot be read by a job, as in any private repository.", _REMEDY)
+            return next(response.iter_bytes(LARGEST_REQUEST + 1), b"")
+    except httpx.HTTPError as error:
+        raise TemporaryFault(type(error).__name__, _REMEDY) from None
+
+
+def _file_text(data: bytes, source: str) -> str:
+    return request_from(visible(request_text(data, source)), source).text
+
+
+def _request(issue: Issue, source: str, parts: list[str]) -> Request:
+    request = request_from("\n\n".join(filter(None, parts)), source, plain(issue.title))
+    request.unseen_images = request.text.count(IMAGE)
+    return request

@@ -1,0 +1,1 @@
+"""The bot in a terminal, working in the user's own tree."""

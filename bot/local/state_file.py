@@ -1,0 +1,22 @@
+"""`.ccx-loop/state.json`. Agent sessions stay where the user's own CLIs keep them."""
+
+from ..core.state import State, read_state
+from ..workspace.folder import RunFolder, replace_file
+
+
+class StateFile:
+    def __init__(self, folder: RunFolder) -> None:
+        self._path = folder.path.parent / "state.json"
+        self._secrets = folder.secrets
+        self.state = self.stored()
+
+    def stored(self) -> State:
+        return read_state(self._path.read_bytes(), str(self._path)) if self._path.exists() else State()
+
+    def save(self) -> None:
+        """Only another run replaces the last one, whose change may just be stashed away."""
+        if self.state.change or not self.stored().change:
+            replace_file(self._path, [self._secrets.scrub(self.state.model_dump_json(indent=2).encode())])
+
+    def save_when_convenient(self) -> None:
+        self.save()

@@ -1,0 +1,93 @@
+"""The steps that run the project's code, and no model."""
+
+import time
+
+from ..core.builds import DIRECT_CONNECTION, Build
+from ..core.change import Change, Merge
+from ..core.due import could_not_start, reproducers_due
+from ..core.reviews import raise_failed_proofs
+from ..core.run import Run
+from ..errors import Fault
+from ..evidence.checks import run_checks
+from ..workspace import Workspace, history
+from ..workspace.git import printable
+from .location import ChangeLocation
+from .tracking import Tracker
+
+SECONDS_FOR_A_REVIEWS_COMMANDS = 600
+MOST_BYPRODUCTS = 2_000
+
+
+class Building:
+    def __init__(self, workspace: Workspace, location: ChangeLocation, tracker: Tracker) -> None:
+        self._workspace = workspace
+        self._git = workspace.git
+        self._location = location
+        self._tracker = tracker
+
+    def baseline(self, change: Change, run: Run) -> None:
+        build = self._workspace.baseline(change.base)
+        change.learn_about(change.base).builds = [build]
+        _remember_byproducts(change, build)
+        if could_not_start(build):
+            raise setup_fault(build)
+
+    def build(self, change: Change, run: Run) -> None:
+        build = self._workspace.build(change.head)
+        if build.commit != change.head:
+            self._tracker.adopt(change, change.base, build.commit)
+        facts = change.learn_about(change.head)
+        facts.builds = [*(earlier.in_brief() for earlier in facts.builds), build]
+        facts.checks = None  # both rested on the build before
+        facts.merge = None
+        _remember_byproducts(change, build)
+        run.built = True
+
+    def reproduce(self, change: Change, run: Run) -> None:
+        """A command that once showed a defect is always run again: leaving it out could hide a false fix."""
+        deadline = time.monotonic() + SECONDS_FOR_A_REVIEWS_COMMANDS
+        while waiting := reproducers_due(change):
+            for reproducer, commit in waiting:
+                wanted = time.monotonic() < deadline or reproducer.head != change.head
+                result = self._workspace.reproduce(commit, reproducer.command) if wanted else None
+                reproducer.record(commit, result and result.in_brief())
+                raise_failed_proofs(change)
+
+    def checks(self, change: Change, run: Run) -> None:
+        verify = change.commands.verify
+        checks = run_checks(self._workspace, change.base, change.head, verify, change.baseline, change.build)
+        change.learn_about(change.head).checks = checks
+
+    def merge(self, change: Change, run: Run) -> None:
+        """Builds what merging would give. That commit goes nowhere, and nothing known about head depends on it."""
+        target, tip = self._location.target(afresh=True) or ("", change.base)
+        merge = Merge(target=target, tip=tip)
+        if not self._git.contains(change.head, tip):
+            merged = history.merge(self._git, change.head, tip)
+            merge.conflicts = [printable(path) for path in merged.conflicts]
+            if change.commands.verify and not merged.conflicts:
+                commit = self._git.commit(merged.tree, change.head, "A trial merge", tip)
+                merge.build = self._workspace.build(commit).in_brief()
+            if merge.build and not merge.build.passed:
+                merge.tip_build = self._workspace.build(tip).in_brief()
+        change.learn_about(change.head).merge = merge
+
+
+def _remember_byproducts(change: Change, build: Build) -> None:
+    change.byproducts = list(dict.fromkeys([*change.byproducts, *build.created_files]))[-MOST_BYPRODUCTS:]
+    build.created_files = []
+
+
+def setup_fault(baseline: Build) -> Fault:
+    name = "SETUP_CMD" if baseline.stage == "setup" else "VERIFY_CMD"
+    said = f"{name} failed before any change (exit {baseline.exit_code})"
+    if hosts := [host for host in baseline.blocked_hosts if host != DIRECT_CONNECTION]:
+        remedy = f"Add `AGENT_HOSTS: {' '.join(hosts)}` to the workflow's env."
+        return Fault(f"{said}, with connections blocked.", remedy)
+    if baseline.blocked_hosts:
+        return Fault(f"{said}, with connections blocked that ignore the proxy.", "Set `AGENT_NETWORK: open`.")
+    if baseline.could_not_run:
+        return Fault(f"{said}: a program is missing or not executable.", f"Install it first, or correct {name}.")
+    if baseline.timed_out:
+        return Fault(f"{name} timed out before any change.", "Raise VERIFY_MINUTES.")
+    return Fault(f"{said}.", "Correct it, going by its output.")

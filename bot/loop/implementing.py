@@ -1,0 +1,217 @@
+"""The implementer's turn, and the merge with the target that may need one."""
+
+import logging
+from dataclasses import dataclass
+
+from ..agents import SessionLost
+from ..agents.caller import AgentCaller
+from ..core.calls import Session
+from ..core.change import Change, Task, Turn
+from ..core.doubts import Doubt, doubts_for_implementer, is_red, standing_doubts
+from ..core.files import LeftOut
+from ..core.findings import Finding
+from ..core.reviews import take_decisions
+from ..core.run import Run
+from ..errors import Fault
+from ..report.text import commit_subject, shorten
+from ..workspace import AgentEnvironment, Snapshot, Workspace, history
+from ..workspace.folder import RunFolder
+from ..workspace.git import printable
+from .answers import Work
+from .asking import Exchange, Expected
+from .location import ChangeLocation
+from .prompting import Prompts
+from .tracking import Tracker
+
+LONGEST_SUMMARY = 30_000
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Conflict:
+    target: str
+    tip: str
+    commit: str  # the merge, with its markers
+    files: list[str]
+
+
+@dataclass(frozen=True)
+class Agenda:
+    """What one turn is about."""
+
+    task: Task | None
+    findings: tuple[Finding, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+    red: bool = False
+    conflict: Conflict | None = None
+
+
+def agenda_for(change: Change, run: Run) -> Agenda:
+    task = change.task
+    if task and task.kind != "guidance":
+        return Agenda(task)
+    if task and task.ids:
+        findings = [finding for finding in change.having("open") if finding.id in task.ids]
+        doubts = [doubt for doubt in standing_doubts(change, run) if doubt.id in task.ids]
+    else:
+        findings = [finding for finding in change.findings if finding.awaits_implementer]
+        doubts = doubts_for_implementer(change, run)
+    return Agenda(task, tuple(findings), tuple(doubts), is_red(change, run))
+
+
+class Implementing:
+    def __init__(
+        self, workspace: Workspace, agents: AgentCaller, location: ChangeLocation, tracker: Tracker, folder: RunFolder
+    ) -> None:
+        self._workspace = workspace
+        self._git = workspace.git
+        self._agents = agents
+        self._location = location
+        self._tracker = tracker
+        self._folder = folder
+        self._prompts = Prompts(workspace.git)
+        self._left_out_here: set[str] = set()  # only this job's tree can show that one of these is gone
+
+    def implement(self, change: Change, run: Run) -> None:
+        self._take_turn(change, run, agenda_for(change, run))
+
+    def update(self, change: Change, run: Run) -> None:
+        """Merges the target into the change. The implementer is called only for conflicts."""
+        target, tip = self._location.target(afresh=True) or ("", change.head)
+        if self._git.contains(change.head, tip):
+            change.task = None
+            run.note("up_to_date", target)
+            return
+        merged = history.merge(self._git, change.head, tip)
+        message = f"Merge branch '{target}'"
+        if merged.conflicts:
+            commit = self._git.commit(merged.tree, change.head, message, tip)
+            conflict = Conflict(target, tip, commit, [printable(path) for path in merged.conflicts])
+            self._take_turn(change, run, Agenda(change.task, conflict=conflict))
+        else:
+            self._tracker.move(change, tip, self._location.commit(merged.tree, [change.head, tip], message))
+            change.task = None
+
+    def _take_turn(self, change: Change, run: Run, agenda: Agenda) -> None:
+        """Whatever the implementer leaves is recorded, however its turn ends."""
+        if not change.session or change.session.runtime != change.implementer:
+            change.session = Session(runtime=change.implementer)
+        exchange = Exchange(self._agents, change, run, "implementer", change.implementer)
+        exchange.commit = agenda.conflict.commit if agenda.conflict else change.head
+        exchange.briefing = self._prompts.briefing(change, agenda.findings)
+
+        def prompt(_: AgentEnvironment, problem: str | None) -> str:
+            session = change.session
+            briefed = bool(session and session.id)
+            if problem and briefed:
+                return self._prompts.render("retry", change, problem=problem)
+            files_moved = briefed and session is not None and session.commit != exchange.commit
+            return self._prompts.render("implement", change, agenda=agenda, briefed=briefed, files_moved=files_moved)
+
+        work = None
+        try:
+            try:
+                work = exchange.answer(Expected(Work), prompt)
+            except SessionLost:
+                log.info("the agent session could not be resumed; starting another")
+                change.session = Session(runtime=change.implementer)
+                run.note("session_rebuilt")
+                work = exchange.answer(Expected(Work), prompt)
+        finally:
+            if exchange.started:
+                self._record(change, run, agenda, work, exchange.written)
+
+    def _record(self, change: Change, run: Run, agenda: Agenda, work: Work | None, written: list[str]) -> None:
+        task = agenda.task
+        words = [change.request.text, *change.instructions, task.text if task else "", work.summary if work else ""]
+        snapshot = self._workspace.snapshot(written, "\n".join(words))
+        turn = Turn(
+            number=change.turn_count + 1,
+            run=run.number,
+            round=len(change.rounds),
+            builds=len(change.known.builds),
+            by=change.implementer,
+            task=task.kind if task else "review",
+            before=change.head,
+            after=change.head,
+            finished=work is not None,
+            summary=shorten(work.summary, LONGEST_SUMMARY) if work else "",
+            title=(work.title or "") if work else "",
+        )
+        merged = [agenda.conflict.tip] if agenda.conflict else snapshot.merged
+        unresolved = history.with_conflict_markers(self._git, snapshot.tree, [change.head, *merged]) if merged else []
+        if unresolved or (agenda.conflict and (not work or work.question)):
+            self._keep_unfinished_merge(change, snapshot)
+        elif merged or snapshot.tree != self._git.tree_of(change.head):
+            self._commit(change, snapshot.tree, merged, self._subject(change, agenda, turn))
+        turn.after = change.head
+        change.add_turn(turn)
+        if change.session:
+            change.session.commit = change.head
+        change.left_out = self._still_left_out(change, snapshot, agenda, turn)
+        acted_on = turn.changed or (work and (work.question or work.not_done))
+        if (
+            task
+            and task.kind == "message"
+            and acted_on
+            and task.text not in (change.request.text, *change.instructions)
+        ):
+            change.instructions.append(task.text)
+        if not work:
+            change.task = task or (Task(kind="guidance") if turn.changed else None)
+        elif unresolved and not work.question:
+            names = ", ".join(map(printable, unresolved[:5]))
+            raise Fault(
+                f"{change.implementer.title()} left conflict markers in {names}, so the merge was not committed.",
+                "Its attempt is unfinished-merge.patch in the run folder.",
+            )
+        else:
+            _take_answer(change, agenda, work, turn)
+
+    def _commit(self, change: Change, tree: str, merged: list[str], subject: str) -> None:
+        """A commit that was never delivered is replaced, so that what kept it back does not stay in the history."""
+        delivered = self._location.delivered() or change.head
+        parents = [change.head] if delivered == change.head else history.parents_of(self._git, change.head)
+        if not merged and not parents[1:] and tree == self._git.tree_of(parents[0]):
+            head = parents[0]
+        else:
+            head = self._location.commit(tree, [*parents, *merged], subject)
+        target = self._location.target()
+        base = self._git.maybe("merge-base", head, target[1]) if merged and target else None
+        self._tracker.move(change, base or change.base, head)
+
+    def _subject(self, change: Change, agenda: Agenda, turn: Turn) -> str:
+        if agenda.conflict:
+            return f"Merge branch '{agenda.conflict.target}'"
+        if turn.title:
+            subject = turn.title
+        elif not change.files:
+            subject = change.request.title
+        elif turn.task == "review" or agenda.findings:
+            subject = f"Address review round {len(change.rounds)}"
+        else:
+            subject = turn.summary.partition(". ")[0].removesuffix(".")
+        return commit_subject(self._folder.secrets.scrub_text(subject))
+
+    def _keep_unfinished_merge(self, change: Change, snapshot: Snapshot) -> None:
+        patch = b"".join(self._git.patch(change.head, snapshot.tree, binary=True))
+        self._folder.write("unfinished-merge.patch", patch.decode(errors="replace"))
+
+    def _still_left_out(self, change: Change, snapshot: Snapshot, agenda: Agenda, turn: Turn) -> list[LeftOut]:
+        """A later job's tree no longer has the file, so there only a turn that was told of it can settle it."""
+        settled = self._left_out_here | {file.path for file in snapshot.left_out}
+        if turn.changed:
+            settled |= {each.path for each in self._git.changes(turn.before, turn.after)}
+            settled |= {name for doubt in agenda.doubts if doubt.kind == "files_left_out" for name in doubt.names}
+        self._left_out_here |= {file.path for file in snapshot.left_out}
+        return [file for file in change.left_out if file.doubtful and file.path not in settled] + snapshot.left_out
+
+
+def _take_answer(change: Change, agenda: Agenda, work: Work, turn: Turn) -> None:
+    change.question = work.question
+    change.task = agenda.task if agenda.conflict and work.question else None
+    # Only a turn that changed files can withdraw what an earlier one left undone.
+    change.not_done = list(dict.fromkeys([*([] if turn.changed else change.not_done), *work.not_done]))
+    take_decisions(change, agenda.findings, work.decisions)
+    for raised in change.doubts:
+        raised.sent = raised.sent or any(doubt.id == raised.id for doubt in agenda.doubts)

@@ -1,0 +1,29 @@
+"""Where a change lives: on a branch on GitHub, or in a working tree."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from ..core.change import Change, Request
+from ..core.run import Run
+
+
+class ChangeLocation(Protocol):
+    def request(self) -> Request | None:
+        """The request as it stands now, if there is one besides the messages."""
+
+    def tips(self) -> tuple[str, str]:
+        """Base and head as they stand now, with whatever people have done to them."""
+
+    def target(self, *, afresh: bool = False) -> tuple[str, str] | None:
+        """The branch that the change is for, and its tip. A working tree has none."""
+
+    def delivered(self) -> str | None:
+        """The commit that people can see, if delivering is a step of its own."""
+
+    def recover(self, commit: str) -> None:
+        """Tries to get a commit that a person's rewrite has taken off the branch."""
+
+    def commit(self, tree: str, parents: Sequence[str], message: str) -> str: ...
+
+    def deliver(self, change: Change, run: Run) -> tuple[str, str]:
+        """Puts head where people will look for it. Returns base and head, which differ if it had to be rebased."""

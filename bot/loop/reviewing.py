@@ -1,0 +1,77 @@
+"""The agents that only read: the reviewer, the summariser and the assistant."""
+
+import logging
+
+from ..agents.caller import AgentCaller
+from ..core.change import Change
+from ..core.model import Runtime
+from ..core.reviews import take_review
+from ..core.run import Run
+from ..errors import Fault, Stopped
+from ..workspace import AgentEnvironment
+from ..workspace.folder import RunFolder
+from ..workspace.git import Git
+from ..workspace.user_files import UserFiles
+from .answers import Advice, Review, Unreadable
+from .asking import Exchange, Expected
+from .diff import diff_for_prompt
+from .prompting import Prompts
+
+REVIEW_DIFF_BYTES = 300_000
+SUMMARY_DIFF_BYTES = 30_000
+log = logging.getLogger(__name__)
+
+
+class Reviewing:
+    def __init__(self, git: Git, agents: AgentCaller, folder: RunFolder) -> None:
+        self._git = git
+        self._agents = agents
+        self._folder = folder
+        self._prompts = Prompts(git)
+
+    def review(self, change: Change, run: Run) -> None:
+        diff = diff_for_prompt(self._git, change.base, change.head, REVIEW_DIFF_BYTES)
+
+        def prompt(environment: AgentEnvironment, problem: str | None) -> str:
+            patch = None
+            if diff.unshown:
+                with self._folder.patch.open("rb") as whole:
+                    patch = UserFiles(environment.shell).write(environment.scratch / "change.patch", whole)
+            return self._prompts.render("review", change, run=run, diff=diff, patch=patch, problem=problem)
+
+        def upholds_only_known_findings(review: Review) -> None:
+            known = {finding.id for finding in change.findings}
+            if unknown := [name for name in review.upheld if name not in known]:
+                raise Unreadable(f"it upheld {', '.join(unknown)}, which is not an earlier finding")
+
+        exchange = Exchange(self._agents, change, run, "reviewer", change.reviewer)
+        review = exchange.answer(Expected(Review, upholds_only_known_findings), prompt)
+        round = take_review(change, review.findings, review.upheld, review.proofs)
+        round.unshown = diff.unshown
+        round.unread_source = diff.unread_source
+
+    def summarise(self, change: Change, run: Run) -> None:
+        """A summary is a nicety, so no verdict waits for one."""
+        in_use = (change.implementer, change.reviewer) if run.may_edit else (change.reviewer,)
+        runtime: Runtime = "claude" if "claude" in in_use else "codex"
+        diff = diff_for_prompt(self._git, change.base, change.head, SUMMARY_DIFF_BYTES)
+        exchange = Exchange(self._agents, change, run, "summariser", runtime)
+        summary = ""
+        try:
+            summary = exchange.say(lambda *_: self._prompts.render("summarise", change, diff=diff)).strip()
+        except (Fault, Stopped) as failure:
+            if isinstance(failure, Stopped) and failure.kind not in ("cost", "time", "usage_limit"):
+                raise
+            log.info("no summary: %s", failure)
+        change.learn_about(change.head).summary = summary
+        if not summary:
+            run.note("summariser_failed")
+
+    def advise(self, change: Change, run: Run, words: str, earlier: list[str]) -> Advice:
+        """The assistant reads the record and the code, and changes neither."""
+        diff = diff_for_prompt(self._git, change.base, change.head, SUMMARY_DIFF_BYTES)
+
+        def prompt(_: AgentEnvironment, problem: str | None) -> str:
+            return self._prompts.render("assistant", change, words=words, earlier=earlier, diff=diff, problem=problem)
+
+        return Exchange(self._agents, change, run, "assistant", change.implementer).answer(Expected(Advice), prompt)

@@ -1,0 +1,60 @@
+"""Keeps a change in step with git: which commits it spans, and what differs between them."""
+
+from itertools import islice
+
+from ..core.change import Change, WorkflowEdits
+from ..evidence.checks import test_edits
+from ..workspace.folder import RunFolder
+from ..workspace.git import Git, printable
+from ..workspace.history import fix_survives
+from .location import ChangeLocation
+
+WORKFLOW_FOLDERS = (".github/workflows/", ".github/actions/")
+LONGEST_WORKFLOW_DIFF = 2_000  # lines
+
+
+class Tracker:
+    def __init__(self, git: Git, location: ChangeLocation, folder: RunFolder) -> None:
+        self._git = git
+        self._location = location
+        self._folder = folder
+
+    def adopt(self, change: Change, base: str, head: str) -> None:
+        """Takes up the change where somebody else has put it. A fix that is no longer in it is no fix."""
+        for finding in change.having("fixed") if head != change.head else []:
+            fix = finding.decisions[-1].commit
+            for commit in (fix, change.head):
+                self._location.recover(commit)
+            if not fix_survives(self._git, fix, (change.base, change.head), head):
+                finding.events.append(change.event("lost"))
+        self.move(change, base, head)
+
+    def move(self, change: Change, base: str, head: str) -> None:
+        change.base = base
+        change.head = head
+        change.files = [each.for_record() for each in self._git.changes(base, head)]
+        change.test_edits = test_edits(self._git, base, head, change.commands.verify)
+        change.workflow_edits = self._workflow_edits(base, head)
+        self.write_patch(change)
+
+    def write_patch(self, change: Change) -> None:
+        self._folder.write_patch(self._git.patch(change.base, change.head, binary=True))
+
+    def _workflow_edits(self, base: str, head: str) -> WorkflowEdits:
+        """What a merge brings along from the target is not the bot's own."""
+        delivered = self._location.delivered() or head
+        files = self._workflows_changed(delivered, head)
+        if files:
+            not_as_on_base = self._workflows_changed(base, head)
+            files = {path: content for path, content in files.items() if path in not_as_on_base}
+        if not files:
+            return WorkflowEdits()
+        diff = b"".join(islice(self._git.patch(delivered, head, *files), LONGEST_WORKFLOW_DIFF))
+        named = {printable(path): content for path, content in files.items()}
+        return WorkflowEdits(files=named, diff=diff.decode(errors="replace"))
+
+    def _workflows_changed(self, old: str, new: str) -> dict[str, str]:
+        contents: dict[str, str] = {}
+        for each in self._git.changes(old, new):
+            contents |= {each.old_path: "", each.path: each.new.id if each.new else ""}
+        return {path: content for path, content in contents.items() if f"{path}/".startswith(WORKFLOW_FOLDERS)}

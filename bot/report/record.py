@@ -1,0 +1,53 @@
+"""The run folder's two accounts of a run: SUMMARY.md for people, and result.json for programs."""
+
+import json
+
+from ..core.change import Change
+from ..core.doubts import standing_doubts
+from ..core.run import Run
+from ..core.verdict import verdict
+from . import Part, Reader, render
+from .findings import decision_report, finding_report
+from .summary import summary
+
+UNLIMITED = 1e6
+ORIGINAL_TESTS = {"passed": "pass", "failed": "fail", "not_needed": "none"}
+NEW_TESTS = {"passed": "fail_before", "failed": "pass_before", "not_needed": "none"}
+
+
+def full_report(change: Change, run: Run, reader: Reader, diff: str, diff_is_whole: bool) -> str:
+    parts = [*summary(change, run, reader), Part("record.request", change=change)]
+    for round in change.rounds:
+        parts.append(Part("record.round", round=round))
+        for finding in change.findings:
+            if finding.round == round.number:
+                parts.append(finding_report(finding, placed=False))
+                parts += [decision_report(finding, decision) for decision in finding.decisions]
+                parts.append(Part("record.finding_now", finding=finding))
+    builds = [build for facts in change.facts for build in facts.builds]
+    parts += [Part("record.builds", change=change, builds=builds), Part("record.cost", run=run)]
+    parts.append(Part("record.files", change=change, diff=diff, is_whole=diff_is_whole))
+    return render(reader, *parts, room=UNLIMITED, longest=float("inf")) + "\n"
+
+
+def result_json(change: Change, run: Run) -> str:
+    build = change.build
+    checks = change.known.checks
+    result = {
+        "outcome": verdict(change, run).outcome,
+        "checks": {
+            "verify": "none" if not build else "pass" if build.passed else "fail",
+            "original_tests": ORIGINAL_TESTS.get(checks.original_tests.kind if checks else "", "not_checked"),
+            "new_tests": NEW_TESTS.get(checks.new_tests.kind if checks else "", "not_checked"),
+        },
+        "cost_usd": run.usage.cost_usd,
+        "doubts": [
+            {"id": doubt.id, "kind": doubt.kind, "about": doubt.names or doubt.files}
+            for doubt in standing_doubts(change, run)
+        ],
+        **change.model_dump(mode="json", exclude={"doubts", "findings"}),
+        "findings": [finding.model_dump(mode="json") | {"state": finding.state} for finding in change.findings],
+        "raised_doubts": [doubt.model_dump() for doubt in change.doubts],
+        "run": run.model_dump(mode="json"),
+    }
+    return json.dumps(result, indent=2, ensure_ascii=False) + "\n"

@@ -1,0 +1,149 @@
+"""What goes into a run's summary, and in which order."""
+
+from collections.abc import Iterator
+
+from ..core import verdict as verdicts
+from ..core.change import Change, Turn
+from ..core.checks import Failed, Inconclusive, NotNeeded, Passed
+from ..core.doubts import standing_doubts
+from ..core.due import could_not_start, rounds_used, turns_of
+from ..core.findings import Finding
+from ..core.run import Run
+from ..core.verdict import Verdict, lasting_verdict, verdict
+from . import Part, Reader
+from .findings import what_reproducer_shows
+from .headline import headline
+from .warnings import warnings
+
+
+def summary(change: Change, run: Run, reader: Reader) -> list[Part]:
+    return _summary(change, run, reader, verdict(change, run))
+
+
+def status_report(change: Change, run: Run, reader: Reader) -> list[Part]:
+    return _summary(change, run, reader, lasting_verdict(change, run))
+
+
+def _summary(change: Change, run: Run, reader: Reader, found: Verdict) -> list[Part]:
+    warned = Part("summary.bullets", mark="⚠️ ", parts=list(warnings(change, run, reader, found)))
+    if isinstance(found, verdicts.Answered | verdicts.Empty):
+        heading = [headline(change, found)] if isinstance(found, verdicts.Empty) else []
+        answers = [Part("summary.answer", turn=turn) for turn in turns_of(run, change) if turn.summary]
+        return [*heading, *answers, *_doubts(change, run, found), warned, _fold(change, run, [])]
+    top = [headline(change, found), *_doubts(change, run, found), *_in_the_way(change, found), warned]
+    evidence = _evidence(change)
+    words = [Part("summary.own_words", turn=turn) for turn in _turns_to_quote(change, run)]
+    history = Part("summary.rounds", change=change, rows=_round_rows(change))
+    if found.outcome == "passed":
+        return [*top, *evidence, *words, _fold(change, run, [history]), Part("summary.how_to_change")]
+    return [*top, *_all_else(change, run, found), *words, _fold(change, run, [*evidence, history])]
+
+
+def _doubts(change: Change, run: Run, found: Verdict) -> list[Part]:
+    if isinstance(found, verdicts.Answered):
+        return []
+    doubts = [doubt for doubt in standing_doubts(change, run) if change.files or doubt.kind != "never_run"]
+    return [Part(f"doubts.{doubt.kind}", doubt=doubt, change=change) for doubt in doubts]
+
+
+def _in_the_way(change: Change, found: Verdict) -> Iterator[Part]:
+    """What a person has to read in order to decide."""
+    match found:
+        case verdicts.Errored() | verdicts.Interrupted() | verdicts.Running():
+            if change.baseline and could_not_start(change.baseline):
+                yield Part("common.output", label="Its output", build=change.baseline)
+            if change.files:
+                yield Part("summary.work_is_saved", change=change)
+            return
+        case verdicts.Failing(build) | verdicts.AwaitingApproval(_, build) if build:
+            yield Part("summary.red_build", build=build)
+    waiting = change.having("rejected", "open")
+    yield Part("summary.waiting_findings", parts=[_both_sides(change, each) for each in waiting], findings=waiting)
+    if (waiting or isinstance(found, verdicts.AwaitingApproval)) and not change.question:
+        yield Part("summary.choices", change=change, findings=waiting)
+
+
+def _both_sides(change: Change, finding: Finding) -> Part:
+    last = finding.decisions[-1] if finding.decisions else None
+    return Part(
+        "findings.both_sides", finding=finding, decision=last, evidence=what_reproducer_shows(finding, change.head)
+    )
+
+
+def _all_else(change: Change, run: Run, found: Verdict) -> list[Part]:
+    only_doubts = isinstance(found, verdicts.Unproved)
+    only_disputes = isinstance(found, verdicts.Disputed) and not standing_doubts(change, run)
+    if (only_doubts or only_disputes) and change.build and change.build.passed:
+        return [Part("summary.nothing_else", change=change, reviewer_agrees=only_doubts)]
+    return []
+
+
+def _turns_to_quote(change: Change, run: Run) -> list[Turn]:
+    """This run's, or else those of the last run that changed something."""
+    last_with_changes = max((turn.run for turn in change.turns if turn.changed), default=None)
+    turns = turns_of(run, change) or [turn for turn in change.turns if turn.run == last_with_changes]
+    return list({turn.summary: turn for turn in turns if turn.summary}.values())
+
+
+def _evidence(change: Change) -> list[Part]:
+    described = [Part("summary.description", text=change.known.summary)] if change.known.summary else []
+    rows = list(_evidence_rows(change))
+    table = [Part("evidence.table", rows=rows)] if rows else []
+    return [*described, *table, *_review_result(change)]
+
+
+def _evidence_rows(change: Change) -> Iterator[Part]:
+    if change.build:
+        yield Part("evidence.build", change=change)
+    if change.build and (checks := change.known.checks):
+        match checks.new_tests:
+            case Passed() | Failed() if checks.new_tests_before and checks.new_tests_after:
+                yield Part("evidence.new_tests", before=checks.new_tests_before, after=checks.new_tests_after)
+            case Passed() | Failed():
+                yield Part("evidence.new_test_files", change=change, passed=isinstance(checks.new_tests, Failed))
+            case Inconclusive(why=why):
+                yield Part("evidence.new_tests_not_run", change=change, why=why)
+        if change.test_edits.touched and not isinstance(checks.original_tests, NotNeeded):
+            yield Part("evidence.original_tests", change=change, check=checks.original_tests)
+    review = change.review
+    for proof in review.proofs if review else []:
+        # In place there is no old code to run, so passing is all that can be shown.
+        shown = proof.reproducer.shows_gain if change.clean_trees else proof.reproducer.passes_on(change.head)
+        if review and shown:
+            yield Part("evidence.proof", proof=proof, by=review.reviewer)
+    if (merge := change.known.merge) and merge.build:
+        yield Part("evidence.merge", merge=merge)
+
+
+def _review_result(change: Change) -> list[Part]:
+    if not change.rounds:
+        return []
+    fixed = change.having("fixed")
+    proved = [finding for finding in fixed if finding.proved_fixed_on(change.head)]
+    groups = {
+        "proved": proved,
+        "fixed" if change.review else "said_fixed": [finding for finding in fixed if finding not in proved],
+        "withdrawn": change.having("withdrawn"),
+        "dismissed": change.having("dismissed"),
+    }
+    accepted = [doubt.id for doubt in change.doubts if doubt.accepted]
+    groups = {name: findings for name, findings in groups.items() if findings}
+    return [Part("summary.review_result", change=change, groups=groups, accepted=accepted)]
+
+
+def _round_rows(change: Change) -> list[Part]:
+    rows = []
+    for round in change.rounds:
+        raised = sum(finding.round == round.number for finding in change.findings) + len(round.upheld)
+        decided: dict[str, list[Finding]] = {}
+        for finding in change.findings:
+            for kind in dict.fromkeys(each.kind for each in finding.decisions if each.round == round.number):
+                decided.setdefault(kind, []).append(finding)
+        rows.append(Part("summary.round", round=round, raised=raised, decided=decided))
+    if change.build and not change.review:
+        rows.append(Part("summary.unreviewed", change=change))
+    return rows
+
+
+def _fold(change: Change, run: Run, parts: list[Part]) -> Part:
+    return Part("summary.details", run=run, rounds=rounds_used(change, run), parts=parts)
