@@ -4,8 +4,8 @@ import pytest
 from hypothesis import settings
 
 from ccx_loop.demo.models import ScriptedModels
-from ccx_loop.demo.standin import StandIn
 from support import openapi
+from support.github import GitHub
 from support.local import Project
 from support.simulation import Simulation
 from support.site import Site
@@ -38,7 +38,7 @@ def project(tmp_path, models):
 @pytest.fixture
 def site(tmp_path, models):
     """A repository on the stand-in GitHub. Every REST call of every story is held to GitHub's own description."""
-    with StandIn(tmp_path / "hub") as hub:
+    with GitHub(tmp_path / "hub") as hub:
         site = Site(tmp_path, hub, models)
         yield site
         site.end_jobs()

@@ -12,8 +12,9 @@ import pytest
 from github import Auth, Github, GithubException
 
 from ccx_loop.demo.page import page, timeline
-from ccx_loop.demo.standin import Call, Failure, StandIn
 from ccx_loop.demo.standin.repository import git_env
+from ccx_loop.demo.standin.state import Call
+from support.github import Failure, GitHub
 from support.openapi import descriptions, problems
 
 needs_descriptions = pytest.mark.skipif(not descriptions(), reason="GITHUB_DESCRIPTIONS is not set")
@@ -25,7 +26,7 @@ THREADS = """query($owner: String!, $name: String!, $number: Int!) {
 
 @pytest.fixture
 def hub(tmp_path):
-    with StandIn(tmp_path / "github") as hub:
+    with GitHub(tmp_path / "github") as hub:
         hub.commit({"app.py": LINES})
         hub.commit({"app.py": LINES.replace("line 10\n", "ten\n")}, branch="topic")
         yield hub
@@ -220,7 +221,7 @@ def test_an_attachment_must_be_fetched_without_the_token(hub):
 
 
 def test_a_job_gets_a_shallow_checkout_without_credentials(tmp_path):
-    with StandIn(tmp_path / "github", default_branch="trunk", api_prefix="") as hub:
+    with GitHub(tmp_path / "github", default_branch="trunk", api_prefix="") as hub:
         hub.commit({"old.py": "", "app.py": "one"})
         hub.commit({"old.py": None})
         event = hub.label(hub.open_issue("Title", "Body"))

@@ -6,7 +6,8 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined
 from markdown_it import MarkdownIt
 
-from .standin import Comment, Review, ReviewComment, StandIn, Thread
+from .standin.hub import StandIn
+from .standin.state import Comment, Review, ReviewComment, Thread
 
 REVIEW_HEADINGS = {"COMMENTED": "reviewed", "APPROVED": "approved", "CHANGES_REQUESTED": "requested changes on"}
 

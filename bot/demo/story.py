@@ -15,7 +15,7 @@ from ..errors import Fault
 from ..report.console import print_line, print_markdown
 from .models import Line, Say, ScriptedModels, Write
 from .page import Entry, page, timeline
-from .standin import StandIn
+from .standin.hub import StandIn
 
 SAMPLE: dict[str, Any] = tomllib.loads((files(__package__) / "sample.toml").read_text(encoding="utf-8"))
 

@@ -27,6 +27,7 @@ from ..workspace.git import Git
 from ..workspace.origin import Origin
 from ..workspace.process import Processes
 from ..workspace.secrets import Secrets
+from .api import Api
 from .client import Client
 from .events import OWN_BRANCH, Trigger
 from .payloads import Pull
@@ -56,7 +57,7 @@ class Job:
         self.stop_switch = stop_switch
         self.outputs: dict[str, object] = {}
         self.secrets = Secrets(settings.secret_values())
-        self.client = Client(runner.github_api_url, runner.github_repository, token, self.secrets, stop_switch)
+        self.client = Client(Api(runner.github_api_url, runner.github_repository, token, self.secrets, stop_switch))
         self.origin = Origin(runner.github_server_url, runner.github_repository, token)
         self.processes = Processes(stop_switch, self.secrets)
         self.reader = Reader("github", job_url=runner.job_url)

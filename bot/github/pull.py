@@ -7,8 +7,8 @@ from ..core.verdict import Verdict
 from ..report import Part, Reader, render
 from ..report.headline import status_description
 from ..report.text import title
+from .api import Refused
 from .branch import Branch
-from .client import Refused
 from .markers import Marker
 from .payloads import Pull
 from .thread import Thread

@@ -17,8 +17,8 @@ from ..errors import Fault
 from ..report import Part, Reader, render
 from ..report.findings import decision_report, finding_report, round_report
 from ..workspace.git import GitFailed
+from .api import Refused
 from .branch import Branch
-from .client import Refused
 from .markers import Marker
 from .payloads import InlineComment
 from .thread import Thread

@@ -4,7 +4,7 @@ import logging
 import threading
 
 from ..report import Part, Reader, render
-from .client import Refused
+from .api import Refused
 from .markers import Marker
 from .payloads import Comment
 from .thread import Thread

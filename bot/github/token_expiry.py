@@ -27,7 +27,7 @@ def stopping_before_expiry(job: Job) -> Iterator[None]:
 
 def _expiry(job: Job) -> float | None:
     """An App's token looks like the job's own, which outlasts the job. Only the launcher can tell them apart."""
-    if job.client.token_expires:
-        return job.client.token_expires.timestamp()
+    if job.client.api.token_expires:
+        return job.client.api.token_expires.timestamp()
     given_at = job.runner.ccx_loop_token_given_at
     return given_at + APP_TOKEN_SECONDS if given_at and job.origin.token.startswith("ghs_") else None

@@ -9,8 +9,8 @@ import httpx
 
 from ccx_loop.agents.gateway import Gateway
 from ccx_loop.demo.models import ScriptedModels
-from ccx_loop.demo.standin import StandIn
 from ccx_loop.settings import Settings
+from support.github import GitHub
 from support.script import two_rounds
 from support.site import Site
 
@@ -20,7 +20,7 @@ REQUEST = {"model": "claude-opus-5-6", "stream": True, "messages": [{"role": "us
 
 
 def measure():
-    with tempfile.TemporaryDirectory() as folder, StandIn(Path(folder, "hub")) as hub, ScriptedModels() as models:
+    with tempfile.TemporaryDirectory() as folder, GitHub(Path(folder, "hub")) as hub, ScriptedModels() as models:
         site = Site(Path(folder), hub, models)
         two_rounds(models)
         # Slow steps give each its own edit of the status comment, as real ones do.

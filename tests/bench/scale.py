@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import median
 
 from ccx_loop.demo.models import Run, ScriptedModels
-from ccx_loop.demo.standin import StandIn
 from support import namespace
+from support.github import GitHub
 from support.script import PASS, defect, done, issues
 from support.site import Site
 
@@ -66,7 +66,7 @@ def further_round(site, models):
 
 
 def on_files(count):
-    with tempfile.TemporaryDirectory() as folder, StandIn(Path(folder, "hub")) as hub, ScriptedModels() as models:
+    with tempfile.TemporaryDirectory() as folder, GitHub(Path(folder, "hub")) as hub, ScriptedModels() as models:
         site = Site(Path(folder), hub, models)
         site.isolated = True
         hub.commit({f"src/{n // 100}/{n}.txt": f"file {n}\n" * 20 for n in range(count)})

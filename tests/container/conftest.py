@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from ccx_loop.demo.models import ScriptedModels
-from ccx_loop.demo.standin import StandIn
 from ccx_loop.onboard.examples import PLACEHOLDER
+from support.github import GitHub
 
 from . import engine, toolcache
 from .runner import UID, Runner
@@ -68,7 +68,7 @@ def network(scratch):
 
 @pytest.fixture
 def github(network, tmp_path):
-    with StandIn(tmp_path / "github", host=HOST, api_prefix="/api") as github:
+    with GitHub(tmp_path / "github", host=HOST, api_prefix="/api") as github:
         yield github
 
 

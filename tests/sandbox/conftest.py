@@ -11,7 +11,6 @@ from pathlib import Path
 
 import pytest
 
-from ccx_loop.demo.standin import StandIn
 from ccx_loop.errors import StopSwitch
 from ccx_loop.settings import Settings
 from ccx_loop.workspace import Background
@@ -21,6 +20,7 @@ from ccx_loop.workspace.isolated import Isolated
 from ccx_loop.workspace.origin import Origin
 from ccx_loop.workspace.process import Processes
 from ccx_loop.workspace.secrets import Secrets
+from support.github import GitHub
 
 CLONE_NEWNET = 0x40000000
 
@@ -61,7 +61,7 @@ class Box:
 
 @pytest.fixture
 def hub(tmp_path):
-    with StandIn(tmp_path / "hub") as hub:
+    with GitHub(tmp_path / "hub") as hub:
         hub.commit({"app.txt": "one\n"})
         yield hub
 

@@ -67,7 +67,7 @@ def test_codex_takes_over_and_stays_and_no_model_setting_crosses(passed, models)
     assert "Greet the world" in models.seen[0].prompt
     assert "be casual" in models.seen[-1].text
     assert "Greet the world" not in models.seen[-1].prompt, "its session moved to the new runner"
-    assert "Round 2: Claude found no defects" in passed.pull.reviews[-1].body
+    assert "Claude found no defects" in passed.summary
 
 
 @slow
@@ -278,7 +278,7 @@ def test_new_forgets_the_session_and_review_only_reviews(passed, models):
 
     assert passed.say("/ccx review").outcome == "unresolved"
 
-    assert "after a review-only run" in passed.summary
+    assert "1 finding open" in passed.summary
     assert passed.pull.draft
     passed.say("/ccx new")
     models.script(implementer=greet("hello world", F1="FIXED"), reviewer=[PASS])

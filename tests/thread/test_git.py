@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from ccx_loop.demo.models import Run, ScriptedModels, Tool, Write
-from ccx_loop.demo.standin import StandIn
+from support.github import GitHub
 from support.namespace import sandboxed
 from support.script import PASS, defect, done, greet, issues, one_round
 from support.site import Site
@@ -60,7 +60,7 @@ def test_shallow_history_does_not_pass_an_older_ancestor_for_the_fork_point(site
 
 @slow
 def test_a_default_branch_called_trunk_on_a_server_without_a_prefix(tmp_path):
-    with StandIn(tmp_path / "hub", default_branch="trunk", api_prefix="") as hub, ScriptedModels() as models:
+    with GitHub(tmp_path / "hub", default_branch="trunk", api_prefix="") as hub, ScriptedModels() as models:
         site = Site(tmp_path, hub, models)
         one_round(models)
 
@@ -141,7 +141,8 @@ def test_a_conflicting_commit_on_base_is_reported_and_not_reverted(site, models)
     site.label()
 
     assert site.changed() == ["greeting.txt"]
-    assert "Conflicts with `main`" in site.summary
+    assert "the change conflicts with `main`" in site.summary
+    assert (site.pull.draft, site.status) == (True, "pending")
 
 
 @slow
@@ -172,7 +173,7 @@ def test_a_commit_pushed_during_the_last_review_keeps_the_pull_request_a_draft(s
     site.label()
 
     assert site.pull.draft
-    assert "that were not checked" in site.summary
+    assert site.summary.startswith("### 🟡 Unresolved: the change as it stands has not been built")
 
 
 @slow

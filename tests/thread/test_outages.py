@@ -4,9 +4,9 @@ import itertools
 
 import pytest
 
-from ccx_loop.demo.models import Run, Write
-from ccx_loop.demo.standin import Failure
-from support.script import PASS, defect, done, greet, issues, one_round, two_rounds
+from ccx_loop.demo.models import Write
+from support.github import Failure
+from support.script import defect, done, greet, issues, one_round, two_rounds
 
 slow = pytest.mark.slow
 
@@ -27,19 +27,6 @@ def test_where_no_pull_request_may_be_opened_the_run_reports_on_the_issue(site, 
     assert "the comma is missing" in site.posts("round", site.issue)[0]
     assert f"{site.hub.server_url}/example/project/compare/main...ccx/issue-1" in site.summary
     assert "Actions to create and approve pull requests" in site.summary
-
-
-@slow
-def test_a_push_that_touches_a_workflow_is_refused_by_name_and_the_patch_is_kept(site, models):
-    models.script(implementer=[Write(".github/workflows/ci.yml", "on: push\n"), *greet("hello world")])
-
-    job = site.label()
-
-    assert (job.code, site.hub.pulls) == (1, [])
-    assert "may not change `.github/workflows/ci.yml`" in site.summary
-    assert "`workflows` permission" in site.summary
-    assert "#artifacts" in site.summary
-    assert all(words in job.file("change.patch") for words in ("+on: push", "+hello world"))
 
 
 @slow
@@ -128,31 +115,6 @@ def test_a_thread_of_hundreds_of_comments(site, models):
     site.label()
 
     assert all(f"Remark number {n}." in models.seen[0].prompt for n in range(320))
-
-
-@slow
-def test_a_secret_in_the_change_is_never_pushed(site, models):
-    models.script(
-        implementer=[Run("sh check.sh"), Write("config.txt", "token-of-the-registry\n"), done()], reviewer=[PASS]
-    )
-
-    job = site.label(PASS_ENV="NPM_TOKEN", NPM_TOKEN="token-of-the-registry")
-
-    assert (job.outcome, site.hub.git("branch", "--list", "ccx/*")) == ("error", "")
-    assert "holds the value of one of the job's secrets" in site.summary
-    assert "+[secret]" in job.file("change.patch")
-
-
-@slow
-def test_a_push_outage_that_outlasts_the_retries_loses_no_turn(site, models):
-    one_round(models)
-    turns = itertools.count()
-    site.hub.fault = lambda c: Failure() if c.kind == "push" and len(c.body) == 2 and next(turns) < 6 else None
-
-    assert site.label().outcome == "error"
-
-    assert site.file("greeting.txt") == "hello world"
-    assert site.say("/ccx continue").outcome == "passed"
 
 
 @slow

@@ -144,7 +144,7 @@ def test_a_stale_lease_is_taken_over_and_the_dead_jobs_status_is_ended(site, mod
     site.say("/ccx status")
 
     assert site.posts("status running") == []
-    assert "the job ended before it could finish" in site.posts("status")[0]
+    assert "the job ended before it could finish" in "".join(site.issue.comments[1].history)
     assert site.file("greeting.txt") == "hello world", "the message had no saved result, so it was taken up again"
 
 

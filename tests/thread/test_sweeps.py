@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from ccx_loop.demo.models import Hang
-from ccx_loop.demo.standin import Failure
+from support.github import Failure
 from support.script import PASS, defect, greet, issues, two_rounds, wait_until
 
 pytestmark = pytest.mark.slow

@@ -1,6 +1,1 @@
-"""A stateful stand-in for GitHub, for the demo and the tests. It refuses what the real one refuses."""
-
-from .hub import StandIn
-from .state import Call, Comment, Event, Failure, Review, ReviewComment, Status, Thread
-
-__all__ = ["Call", "Comment", "Event", "Failure", "Review", "ReviewComment", "StandIn", "Status", "Thread"]
+"""A stateful stand-in for GitHub, with what the demo needs. It refuses what the real one refuses."""

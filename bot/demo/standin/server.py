@@ -11,12 +11,12 @@ from socketserver import TCPServer
 from typing import Any, Literal
 from urllib.parse import parse_qsl, urlsplit
 
-from . import graphql, smart_http, storage
+from . import graphql, smart_http
 from .rest import Rest
 from .site import Site
 from .state import Call, Refusal, Response, not_found
 
-GIT_PATH = re.compile(r"(/[^/]+/[^/]+?)(?:\.git)?/(info/refs|info/lfs/.+|git-upload-pack|git-receive-pack)")
+GIT_PATH = re.compile(r"(/[^/]+/[^/]+?)(?:\.git)?/(info/refs|git-upload-pack|git-receive-pack)")
 
 
 class Server(ThreadingHTTPServer):
@@ -38,7 +38,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _serve(self) -> None:
         body = self._read_body()
-        response = _or_refusal(lambda: self._route(body))
+        response = or_refusal(lambda: self._route(body))
         if isinstance(response.body, bytes):
             content, kind = response.body, "application/octet-stream"
         else:
@@ -53,8 +53,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _route(self, body: bytes) -> Response:
         site, url = self.server.site, urlsplit(self.path)
-        if url.path.startswith(storage.PREFIXES):
-            return storage.serve(site, self.command, url.path, self.headers, body)
+        if file := site.serve_file(self.command, url.path, self.headers, body):
+            return file
         if match := GIT_PATH.fullmatch(url.path):
             return self._git(f"{match[1]}.git/{match[2]}", url.query, body)
         if site.server_url + url.path == site.graphql_url:
@@ -65,16 +65,17 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _api(self, kind: Literal["rest", "graphql"], path: str, query: str, body: bytes) -> Response:
         site = self.server.site
-        call = Call(kind, self.command, path, dict(parse_qsl(query)), json.loads(body) if body else None)
+        login = site.login_for(self.headers.get("Authorization", "").partition(" ")[2])
+        given = json.loads(body) if body else None
+        call = Call(kind, self.command, path, dict(parse_qsl(query)), given, login, self.headers.get("Accept", ""))
 
         def answer() -> Response:
-            login = site.login_for(self.headers.get("Authorization", "").partition(" ")[2])
             if not login:
                 raise Refusal(401, "Bad credentials")
             with site.lock:
                 return Rest(site, call, login).answer() if kind == "rest" else graphql.answer(site, call.body or {})
 
-        return self._recorded(call, answer)
+        return site.answer(call, answer)
 
     def _git(self, path: str, query: str, body: bytes) -> Response:
         site, given = self.server.site, self.headers.get_all("Authorization", [""])
@@ -86,29 +87,14 @@ class _Handler(BaseHTTPRequestHandler):
         if not login:
             challenge = {"Content-Type": "text/plain", "WWW-Authenticate": 'Basic realm="GitHub"'}
             return Response(401, b"Invalid username or token.\n", challenge)
-        if path.endswith("/info/lfs/objects/batch"):
-            return storage.lfs_batch(site, json.loads(body))
 
         def answer() -> Response:
             return smart_http.serve(site, login, self.command, path, query, self.headers, body)
 
         # Before a large push, git probes with an empty one.
         if path.endswith("/git-receive-pack") and (updates := smart_http.ref_updates(body)):
-            return self._recorded(Call("push", self.command, path, {}, updates), answer)
+            return site.answer(Call("push", self.command, path, {}, updates, login, pushed=body), answer)
         return answer()
-
-    def _recorded(self, call: Call, answer: Callable[[], Response]) -> Response:
-        site = self.server.site
-        site.calls.append(call)
-        failure = site.fault(call) if site.fault else None
-        if failure:
-            if failure.after:
-                _or_refusal(answer)
-            response = Response(failure.status, {"message": failure.message}, failure.headers)
-        else:
-            response = _or_refusal(answer)
-        call.status = response.status
-        return response
 
     def _read_body(self) -> bytes:
         if self.headers.get("Transfer-Encoding") == "chunked":
@@ -132,7 +118,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def _or_refusal(answer: Callable[[], Response]) -> Response:
+def or_refusal(answer: Callable[[], Response]) -> Response:
     try:
         return answer()
     except Refusal as refusal:

@@ -4,10 +4,11 @@ import itertools
 import threading
 import time
 from collections.abc import Callable, Sequence
+from email.message import Message
 from pathlib import Path
 
 from .repository import Repository
-from .state import Call, Comment, Failure, Review, ReviewComment, Status, Thread
+from .state import Call, Comment, Response, Review, ReviewComment, Status, Thread
 
 ACTIONS_BOT, MAINTAINER = "github-actions[bot]", "maintainer"
 Inline = tuple[str, int, str]  # path, line, body
@@ -32,13 +33,9 @@ class Site:
         self.permissions = {MAINTAINER: "write", "triager": "triage"}
         self.threads: dict[int, Thread] = {}
         self.statuses: dict[str, list[Status]] = {}
-        self.attachments: dict[int, bytes] = {}
-        self.lfs_objects: dict[str, bytes] = {}
 
         self.may_open_pulls = True
         self.drafts_allowed = True
-        self.calls: list[Call] = []
-        self.fault: Callable[[Call], Failure | None] | None = None
 
         self.lock = threading.RLock()
         self._ids = itertools.count(1001)
@@ -48,6 +45,14 @@ class Site:
     def pulls(self) -> list[Thread]:
         with self.lock:
             return [thread for thread in self.threads.values() if thread.is_pull]
+
+    def answer(self, call: Call, usual: Callable[[], Response]) -> Response:
+        """Every API request and every push passes through here."""
+        return usual()
+
+    def serve_file(self, method: str, path: str, headers: Message, body: bytes) -> Response | None:
+        """For what is neither the API nor git."""
+        return None
 
     def new_id(self) -> int:
         return next(self._ids)

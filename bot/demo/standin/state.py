@@ -93,17 +93,10 @@ class Call:
     path: str
     query: dict[str, str]
     body: Any
+    login: str | None = None
+    accept: str = ""
+    pushed: bytes = field(default=b"", repr=False)
     status: int = 0  # until it is answered
-
-
-@dataclass(frozen=True)
-class Failure:
-    """An injected error. With `after`, the call takes effect and only its answer is lost."""
-
-    status: int = 502
-    message: str = "Server Error"
-    headers: Mapping[str, str] = field(default_factory=dict)
-    after: bool = False
 
 
 @dataclass(frozen=True)

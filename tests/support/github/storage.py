@@ -4,8 +4,8 @@ import hashlib
 import re
 from email.message import Message
 
-from .site import Site
-from .state import Json, Refusal, Response, not_found
+from ccx_loop.demo.standin.site import Site
+from ccx_loop.demo.standin.state import Json, Refusal, Response, not_found
 
 PREFIXES = ("/user-attachments/", "/storage/")
 

@@ -1,0 +1,111 @@
+"""What people do to a thread returns the webhook that GitHub would send."""
+
+import base64
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from ccx_loop.demo.standin import shapes
+from ccx_loop.demo.standin.hub import StandIn
+from ccx_loop.demo.standin.repository import Repository
+from ccx_loop.demo.standin.server import or_refusal
+from ccx_loop.demo.standin.site import MAINTAINER, Inline
+from ccx_loop.demo.standin.state import Comment, Event, Refusal, Response, ReviewComment, Thread
+
+from . import pushes, storage
+
+# More endpoints, which come before the demo's: (method, path pattern, function of the site, the call and the groups).
+# A function that returns None leaves the call to the next.
+ROUTES = []
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An injected error. With `after`, the call takes effect and only its answer is lost."""
+
+    status: int = 502
+    message: str = "Server Error"
+    headers: Mapping[str, str] = field(default_factory=dict)
+    after: bool = False
+
+
+class GitHub(StandIn):
+    def __init__(self, *args, **options):
+        super().__init__(*args, **options)
+        self.attachments = {}
+        self.lfs_objects = {}
+        self.calls = []
+        self.fault = None  # gets each call, and may give a `Failure`
+        self.push_rules = [pushes.workflow_rule]
+        self.headers = {}  # on every answer
+
+    def answer(self, call, usual):
+        self.calls.append(call)
+        failure = self.fault(call) if self.fault else None
+        if not failure or failure.after:
+            response = or_refusal(lambda: self._own_answer(call) or usual())
+        if failure:
+            response = Response(failure.status, {"message": failure.message}, failure.headers)
+        call.status = response.status
+        return replace(response, headers={**self.headers, **response.headers})
+
+    def _own_answer(self, call):
+        if call.kind == "push":
+            return pushes.refusal(self, call)
+        for method, pattern, endpoint in ROUTES if call.login else ():
+            if method == call.method and (found := re.fullmatch(pattern, call.path)):
+                with self.lock:
+                    if response := endpoint(self, call, *map(unquote, found.groups())):
+                        return response
+        return None
+
+    def serve_file(self, method, path, headers, body):
+        if path.endswith("/info/lfs/objects/batch"):
+            password = base64.b64decode(headers.get("Authorization", "").partition(" ")[2]).decode().partition(":")[2]
+            if not self.login_for(password):
+                raise Refusal(401, "Bad credentials")
+            return storage.lfs_batch(self, json.loads(body))
+        return storage.serve(self, method, path, headers, body) if path.startswith(storage.PREFIXES) else None
+
+    def add_repository(self, full_name: str) -> Path:
+        return Repository(self.folder / f"{full_name}.git", self.default_branch).path
+
+    def attach(self, name: str, content: bytes) -> str:
+        number = self.new_id()
+        self.attachments[number] = content
+        return f"{self.server_url}/user-attachments/files/{number}/{quote(name)}"
+
+    def comment(self, thread: Thread, body: str, *, by: str = MAINTAINER) -> Event:
+        comment = shapes.comment(self, thread, self.add_comment(thread, body, by))
+        return self.issue_event("issue_comment", by, thread, {"action": "created", "comment": comment})
+
+    def edit(self, comment: Comment, body: str) -> Event:
+        thread = next(thread for thread, item in self.all_comments() if item is comment)
+        changes = {"body": {"from": comment.body}}
+        self.edit_comment(comment, body)
+        details = {"action": "edited", "changes": changes, "comment": shapes.comment(self, thread, comment)}
+        return self.issue_event("issue_comment", comment.author, thread, details)
+
+    def review(
+        self,
+        thread: Thread,
+        body: str,
+        *,
+        state: str = "changes_requested",
+        inline: Sequence[Inline] = (),
+        by: str = MAINTAINER,
+    ) -> Event:
+        added = self.add_review(thread, body, state.upper(), self.head_sha(thread), inline, by)
+        # Unlike REST, the webhook has the state in lower case and no body where it is empty.
+        review = shapes.review(self, thread, added) | {"state": state.lower(), "body": body or None}
+        return self.pull_event("pull_request_review", by, thread, {"action": "submitted", "review": review})
+
+    def reply(self, thread: Thread, review_comment: ReviewComment, body: str, *, by: str = MAINTAINER) -> Event:
+        reply = shapes.review_comment(self, thread, self.add_reply(thread, review_comment, body, by))
+        return self.pull_event("pull_request_review_comment", by, thread, {"action": "created", "comment": reply})
+
+    def dispatch(self) -> Event:
+        return self.event("workflow_dispatch", MAINTAINER, {"inputs": None, "ref": f"refs/heads/{self.default_branch}"})
