@@ -196,7 +196,7 @@ def standing_doubts(change: Change, run: Run) -> list[Doubt]:
         same = next((raised for raised in earlier if {*raised.items} == doubt.items), None)
         numbered += same is None
         standing.append(replace(doubt, kind=name, id=same.id if same else f"D{numbered}"))
-    return standing
+    return sorted(standing, key=lambda doubt: int(doubt.id[1:]))
 
 
 def raise_doubts(change: Change, run: Run) -> None:

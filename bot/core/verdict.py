@@ -128,6 +128,14 @@ class Unproved(_Verdict):
 
 
 @dataclass(frozen=True)
+class DoesNotMerge(_Verdict):
+    """The only doubt is about the merge with the target."""
+
+    outcome = "unproved"
+    moved_on_by = "/ccx update"
+
+
+@dataclass(frozen=True)
 class OnlyRead(_Verdict):
     """A fork's change: reviewed, and never run."""
 
@@ -159,6 +167,7 @@ Standing = (
     | Unresolved
     | Disputed
     | Unproved
+    | DoesNotMerge
     | OnlyRead
     | Unverified
     | Green
@@ -226,6 +235,9 @@ def _standing(change: Change, run: Run) -> Standing:
         return Unresolved(open_findings)
     if rejected := tuple(change.having("rejected")):
         return Disputed(rejected)
-    if doubts := tuple(standing_doubts(change, run)):
-        return Unproved(doubts) if all(KINDS[doubt.kind].acceptable for doubt in doubts) else OnlyRead()
+    doubts = tuple(standing_doubts(change, run))
+    if not all(KINDS[doubt.kind].acceptable for doubt in doubts):
+        return OnlyRead()
+    if doubts:
+        return DoesNotMerge() if [doubt.kind for doubt in doubts] == ["merge"] else Unproved(doubts)
     return Green() if change.commands.verify else Unverified()

@@ -31,7 +31,7 @@ def _summary(change: Change, run: Run, reader: Reader, found: Verdict) -> list[P
         answers = [Part("summary.answer", turn=turn) for turn in turns_of(run, change) if turn.summary]
         return [*heading, *answers, *_doubts(change, run, found), warned, _fold(change, run, [])]
     top = [headline(change, found), *_doubts(change, run, found), *_in_the_way(change, found), warned]
-    evidence = _evidence(change)
+    evidence = _evidence(change) if change.files else []
     words = [Part("summary.own_words", turn=turn) for turn in _turns_to_quote(change, run)]
     history = Part("summary.rounds", change=change, rows=_round_rows(change))
     if found.outcome == "passed":
@@ -71,7 +71,7 @@ def _both_sides(change: Change, finding: Finding) -> Part:
 
 
 def _all_else(change: Change, run: Run, found: Verdict) -> list[Part]:
-    only_doubts = isinstance(found, verdicts.Unproved)
+    only_doubts = isinstance(found, verdicts.Unproved | verdicts.DoesNotMerge)
     only_disputes = isinstance(found, verdicts.Disputed) and not standing_doubts(change, run)
     if (only_doubts or only_disputes) and change.build and change.build.passed:
         return [Part("summary.nothing_else", change=change, reviewer_agrees=only_doubts)]
@@ -140,7 +140,7 @@ def _round_rows(change: Change) -> list[Part]:
             for kind in dict.fromkeys(each.kind for each in finding.decisions if each.round == round.number):
                 decided.setdefault(kind, []).append(finding)
         rows.append(Part("summary.round", round=round, raised=raised, decided=decided))
-    if change.build and not change.review:
+    if change.files and change.build and not change.review:
         rows.append(Part("summary.unreviewed", change=change))
     return rows
 
