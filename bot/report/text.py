@@ -1,18 +1,37 @@
 """Keeps text from people, models and builds as text, in Markdown, commit messages and logs."""
 
 import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 MARKER = "<!-- ccx-loop"
 JOINER = "\u2060"  # invisible, but it ends a mention, a closing keyword or a marker
+LARGEST_HEADING = 4  # the bot's own are of level 3
+ACTIVE_LANGUAGES = ("mermaid", "geojson", "topojson", "stl", "math", "suggestion")  # GitHub draws or applies these
 
 _ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_CLOSING = re.compile(r"(?i)(clos|fi|resolv)(?=(?:e[sd]?|x|xe[sd])\W{1,20}(?:\d|gh-\d|https?:|[\w.-]+/[\w.-]+#))")
+_CLOSING = re.compile(
+    r"(?i)(clos|fi|resolv)(?=(?:e[sd]?|x|xe[sd])[\W_]{1,20}"
+    r"(?:(?<=#)\d|gh-\d|[\w.-]{1,100}/[\w.-]{1,100}#|https?\\?://\S{1,300}/(?:issues|pull)/\d))"
+)
 # A code span counts only after a space: straight after a URL, GitHub would take its backtick for part of the link.
 _CODE_SPAN = re.compile(r"((?:^|(?<= )|(?<= \())`[^`]+`)(?!`)")
+# GitHub's parser counts only so many backticks, so a longer run could not be enclosed by one longer still.
+_MANY_BACKTICKS = re.compile(r"`{50}(?=`)")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "[": "&#91;", "`": "&#96;", "\\": "&#92;"})
 _EMPHASIS = re.compile(r"[*~|$]|(?<![^\W_])_|_(?![^\W_])")
-_FENCE = re.compile(r"^(`{3,}|~{3,})[^`\n]*\n(.*?)\n\1[ \t]*$", re.MULTILINE | re.DOTALL)
+_BLOCK_START = re.compile(r"(?m)^(\d*)([-+#=:.)])(?!\w)")  # of a heading, a list, a rule or a table
+# Only ASCII, and no `@` in the host, so that an address leads where it seems to.
+_ADDRESS = re.compile(
+    r"(https?://[\w.:-]{1,255}(?:[/?#][\w./?#:=&%+~,!@-]*)?(?<![.,:?!]))(?![\w.:-]{0,255}[@\w])", re.ASCII
+)
+_IN_FENCE = "\0"  # stands for a moment in a closing keyword that needs no joiner
 
 
 def without_controls(text: str) -> str:
@@ -28,31 +47,29 @@ def shorten(text: str, limit: int) -> str:
 def inline(text: str) -> str:
     """Markdown for one line that shows `text`, with its code spans kept."""
     pieces = _CODE_SPAN.split(" ".join(_defused(text).split()))
-    pieces[::2] = [_EMPHASIS.sub(r"\\\g<0>", p.translate(_ENTITIES)).replace("@", f"@{JOINER}") for p in pieces[::2]]
-    # What would make it a heading, a list, a rule or a table if it began a line.
-    return re.sub(r"^(\d*)([-+#=:.)])(?!\w)", r"\1\\\2", "".join(pieces))
+    pieces[::2] = map(_escaped, pieces[::2])
+    return _BLOCK_START.sub(r"\1\\\2", "".join(pieces))
 
 
-def prose(text: str) -> str:
-    """Markdown for several lines, with their fenced code kept."""
-    pieces = _FENCE.split(without_controls(text))
-    blocks = []
-    for number, piece in enumerate(pieces):
-        if number % 3 == 0:
-            blocks.append("\n".join(map(inline, _CLOSING.sub(rf"\1{JOINER}", piece).split("\n"))).strip())
-        elif number % 3 == 2:
-            blocks.append(block(piece))
-    return "\n\n".join(filter(None, blocks))
+def prose(text: str, lead: str = "") -> str:
+    """Markdown written afresh from its structure, so that nothing else in it survives. `lead` is the bot's own."""
+    tokens = _parser().parse(without_controls(text))
+    written = _CLOSING.sub(rf"\1{JOINER}", _blocks(iter(tokens))).replace(_IN_FENCE, "")
+    gap = " " if tokens and tokens[0].type == "paragraph_open" else "\n\n"
+    return gap.join(filter(None, [lead, written]))
 
 
 def code(text: str) -> str:
     text = " ".join(_defused(text).strip().replace("\n", " ⏎ ").split()) or "·"
-    ticks, pad = "`" * (_most_backticks(text) + 1), " " * ("`" in text)
+    text = _MANY_BACKTICKS.sub(rf"\g<0>{JOINER}", text)
+    ticks = "`" * (_most_backticks(text) + 1)
+    pad = " " * ("`" in text)
     return f"{ticks}{pad}{text}{pad}{ticks}"
 
 
 def block(text: str, language: str = "text") -> str:
-    return fenced(without_controls(text).replace(MARKER, f"<!--{JOINER} ccx-loop"), language)
+    text = _MANY_BACKTICKS.sub(rf"\g<0>{JOINER}", without_controls(text))
+    return fenced(text.replace(MARKER, f"<!--{JOINER} ccx-loop"), language)
 
 
 def fenced(text: str, language: str = "") -> str:
@@ -63,13 +80,17 @@ def fenced(text: str, language: str = "") -> str:
 
 def title(text: str, limit: int) -> str:
     """One line for a commit or a pull request, which cannot mention, close an issue or switch off CI."""
-    line = " ".join(_defused(text).split()).replace("@", f"@{JOINER}")
+    line = " ".join(_defused(text).split())
     line = re.sub(r"(?i)\[(?=skip |no ci|ci skip|actions skip)", f"[{JOINER}", line)
-    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+    # Cutting can open a code span, so mentions are ended afterwards.
+    cuts = (line if len(line) <= room else f"{line[: room - 1]}…" for room in range(limit, 0, -1))
+    return next(safe for safe in map(_without_mentions, cuts) if len(safe) <= limit)
 
 
 def commit_subject(text: str) -> str:
-    return title(text.strip().partition("\n")[0], 72) or "Change the code"
+    """Backticks mean nothing in a commit, so only the name of a package keeps its `@` there."""
+    line = re.sub(r"@(?![\w.-]+/)", f"@{JOINER}", text.strip().partition("\n")[0])
+    return title(line, 72) or "Change the code"
 
 
 def log(text: str) -> str:
@@ -77,10 +98,122 @@ def log(text: str) -> str:
     return re.sub(r"(?m)^([^\S\n]*:)(?=:)", r"\1 ", without_controls(text)).replace("##[", "## [")
 
 
+def _without_mentions(line: str) -> str:
+    """Code keeps its `@`, where it is beyond doubt what is code."""
+    pieces = line.split("`")
+    plain_spans = len(pieces) % 2 == 1 and not re.search(r"[`\\]`", line)
+    step = 2 if plain_spans else 1
+    pieces[::step] = [re.sub(f"@(?!{JOINER})", f"@{JOINER}", piece) for piece in pieces[::step]]
+    return "`".join(pieces)
+
+
 def _defused(text: str) -> str:
     text = re.sub(r"\s+", lambda space: "\n" if "\n" in space[0] else " ", without_controls(text))
     return _CLOSING.sub(rf"\1{JOINER}", text).replace("<!--", f"<!--{JOINER}")
 
 
+def _escaped(text: str) -> str:
+    return _EMPHASIS.sub(r"\\\g<0>", text.translate(_ENTITIES)).replace("@", f"@{JOINER}")
+
+
 def _most_backticks(text: str) -> int:
     return max(map(len, re.findall(r"`+", text)), default=0)
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    """What it does not know stays text, so a link shows its address and HTML shows its tags."""
+    from markdown_it import MarkdownIt  # slow to load
+
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
+    return parser.disable(["link", "image", "autolink", "reference", "entity"])
+
+
+def _blocks(tokens: Iterator["Token"]) -> str:
+    """Up to the end of the quote or list item that they are in."""
+    written = ""
+    tight = False
+    for token in tokens:
+        if token.nesting < 0:
+            break
+        gap = "\n" if tight and token.tag in ("ul", "ol") else "\n\n"
+        written += gap * bool(written) + _block(token, tokens)
+        tight = token.hidden  # a paragraph in a list that has no blank lines
+    return written
+
+
+def _block(token: "Token", tokens: Iterator["Token"]) -> str:
+    match token.tag:
+        case "p":
+            (words,) = _contents(token, tokens)
+            # A leading slash could be another bot's command.
+            return re.sub(r"(?m)^/", r"\\/", _BLOCK_START.sub(r"\1\\\2", _words(words)))
+        case "code":
+            language = re.match(r"[\w+#.-]*", token.info.strip(), re.ASCII)
+            name = language[0] if language and not language[0].lower().startswith(ACTIVE_LANGUAGES) else ""
+            return _CLOSING.sub(rf"\1{_IN_FENCE}", block(token.content, name or "text"))
+        case "blockquote":
+            return re.sub(r"(?m)^", "> ", _blocks(tokens))
+        case "ul" | "ol":
+            return _list(_contents(token, tokens))
+        case "table":
+            return _table(_contents(token, tokens))
+        case "hr":
+            return "___"
+        case heading:
+            (words,) = _contents(token, tokens)
+            return "#" * max(LARGEST_HEADING, int(heading[1])) + " " + _words(words).replace("\n", " ")
+
+
+def _contents(opening: "Token", tokens: Iterator["Token"]) -> list["Token"]:
+    contents = []
+    while (token := next(tokens)).level > opening.level:
+        contents.append(token)
+    return contents
+
+
+def _list(contents: Sequence["Token"]) -> str:
+    loose = any(token.tag == "p" and not token.hidden and token.level == contents[0].level + 1 for token in contents)
+    tokens = iter(contents)
+    items = []
+    for item in tokens:
+        bullet = f"{item.info}{item.markup} "
+        body = _blocks(tokens) or JOINER  # three empty items would be a rule
+        items.append(bullet + re.sub(r"\n(?=.)", "\n" + " " * len(bullet), body))
+    return ("\n\n" if loose else "\n").join(items)
+
+
+def _table(contents: Sequence["Token"]) -> str:
+    rows: list[list[str]] = []
+    rules = []
+    for token in contents:
+        if token.type == "tr_open":
+            rows.append([])
+        elif token.type == "th_open":
+            side = str(token.attrGet("style")).removeprefix("text-align:")
+            rules.append({"left": ":--", "center": ":-:", "right": "--:"}.get(side, "---"))
+        elif token.type == "inline":
+            rows[-1].append(_words(token, in_cell=True))
+    return "\n".join(f"| {' | '.join(row)} |" for row in [rows[0], rules, *rows[1:]])
+
+
+def _words(line: "Token", *, in_cell: bool = False) -> str:
+    pieces = []
+    for token in line.children or ():
+        if token.type == "code_inline":
+            pieces.append(code(token.content).replace("|", "\\|" if in_cell else "|"))
+        elif token.tag == "br":
+            pieces.append("\n")
+        elif token.tag in ("em", "strong"):
+            pieces.append(r"\_\_" if token.markup == "__" else token.markup)  # as in __init__.py
+        else:
+            pieces.append(_with_addresses(token.content))
+    return "".join(pieces)
+
+
+def _with_addresses(text: str) -> str:
+    """GitHub's own search for addresses would take in the escapes and backticks after one, so it gets to find none."""
+    pieces = _ADDRESS.split(text)
+    pieces[::2] = [re.sub(r":(?=//)|(?<=www)\.", r"\\\g<0>", _escaped(piece)) for piece in pieces[::2]]
+    pieces[1::2] = [f"<{address.replace('@', '%40')}>" for address in pieces[1::2]]
+    return "".join(pieces)
