@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -17,6 +18,11 @@ _IN_TEXT = re.compile(
     | (?P<link>\]\([^\s)]+)\s+(?:"[^"]*"|'[^']*'|\([^)]*\))(?=\s*\))""",
     re.DOTALL | re.VERBOSE,
 )
+_TABLE_RULE = re.compile(r"(?=.*[|:])[\s>]*+\|?(?:\s*+:?-++:?\s*+(?:\||$))++\s*")
+_UNDERLINE = re.compile(r"(?m)(^[ \t>]*(?:=+|-+)[ \t]*$)")  # of a heading
+_ROW_START = re.compile(r"^[ \t>]*\|?")
+_BULLETS = re.compile(r"^(?:[ \t>]*(?:[-+*]|\d+[.)])[ \t])+")
+_BAR = re.compile(r"(?<!\\)\|")
 _INVISIBLE = re.compile("[\ufe00-\ufe0d\U000e0000-\U000e0fff\u3164\u115f\u1160\uffa0]")
 # Persian, Indic scripts and emoji are spelt with single joiners; elsewhere a joiner is only a hiding place.
 _STRAY_JOINERS = re.compile(r"(?<![^\x00-\x7f])[\u200c\u200d]+|[\u200c\u200d]{2,}")
@@ -34,7 +40,8 @@ def visible(markdown: str) -> str:
     lines: list[str | None] = [*text.split("\n")]
     found: dict[str, Any] = {}
     hidden_until = 0
-    for token in MarkdownIt("commonmark").parse(text, found):
+    # In a table, a line of `=` is one more row, so it must not end a paragraph here.
+    for token in MarkdownIt("commonmark").disable("lheading").parse(text, found):
         if not token.map or token.map[0] < hidden_until:
             continue
         start, end = token.map
@@ -46,7 +53,9 @@ def visible(markdown: str) -> str:
                     (n + 1 for n in range(end, len(lines)) if "-->" in (lines[n] or "")), len(lines)
                 )
             source = "\n".join(line or "" for line in lines[start:end])
-            _rewrite(lines, [start, end], (_IN_TEXT if token.type == "inline" else _IN_HTML).sub(_shown, source))
+            _rewrite(
+                lines, [start, end], _paragraph(source) if token.type == "inline" else _IN_HTML.sub(_shown, source)
+            )
     # A link definition is never shown; one that is used gives at most its address.
     for label, link in [
         *found.get("references", {}).items(),
@@ -55,6 +64,33 @@ def visible(markdown: str) -> str:
         used = label and text.upper().count(f"[{label}]") > 1
         _rewrite(lines, link["map"], f"[{label}]: {link['href']}" if used else None)
     return "\n".join(line for line in lines if line is not None).strip()
+
+
+def _paragraph(source: str) -> str:
+    """A table may end it. There each cell is read by itself, and those past the header's last are not shown."""
+    lines = source.split("\n")
+    for number, (header, rule) in enumerate(pairwise(lines)):
+        columns = len(_cells(rule))
+        if _TABLE_RULE.fullmatch(rule) and columns in (len(_cells(header)), len(_cells(_BULLETS.sub("", header)))):
+            rows = [_row(header, columns + 1), rule, *(_row(line, columns) for line in lines[number + 2 :])]
+            before = [_words("\n".join(lines[:number]))] if number else []
+            return "\n".join([*before, *rows])
+    return _words(source)
+
+
+def _words(source: str) -> str:
+    return "".join(_IN_TEXT.sub(_shown, part) for part in _UNDERLINE.split(source))
+
+
+def _cells(row: str) -> list[str]:
+    return _BAR.split(re.sub(r"(?<!\\)\|$", "", _ROW_START.sub("", row).rstrip()))
+
+
+def _row(row: str, columns: int) -> str:
+    rest = _ROW_START.sub("", row)
+    cells = _BAR.split(rest)
+    shown = [_IN_TEXT.sub(_shown, cell) for cell in cells[:columns]]
+    return row.removesuffix(rest) + "|".join(shown) + "|" * bool(cells[columns:])
 
 
 def _shown(found: re.Match[str]) -> str:

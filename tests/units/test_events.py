@@ -1,7 +1,9 @@
 """GitHub's own example payloads, and text that a reader cannot see."""
 
 import json
+import textwrap
 
+import cmarkgfm
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -65,6 +67,12 @@ def test_real_payloads_that_are_not_for_the_bot(examples, name):
         ("<div>\n<!-- a\n\nhidden\n\n-->\nb", "<div>\n\nb"),
         ("[a](b (hidden)) ![a [b] hidden](c)", "[a](b) [image not shown]"),
         ("a\u200b\u202e\U000e0068\u200db", "ab"),
+        ("| a | b |\n|---|---|\n| c | d | hidden |", "| a | b |\n|---|---|\n| c | d |"),
+        ("> a\n> :-\n> b \\| c | hidden", "> a\n> :-\n> b \\| c |"),
+        ("- | a |\n  |-|\n  | `b|hidden` |", "- | a |\n  |-|\n  | `b|"),
+        ("a | b\n-|-\n` | <!-- hidden -->`", "a | b\n-|-\n` | `"),
+        ("a\n|-\n===\nb|hidden", "a\n|-\n===\nb|"),
+        ("`a\n===\nb <!-- hidden -->`", "`a\n===\nb `"),
         ("a <!\u200b-- shown --> b", "a  b"),
     ],
 )
@@ -79,6 +87,8 @@ def test_hidden_text_is_dropped(written, seen):
         "```html\n<!-- this -->\n```",
         "می\u200cخواهم 👩\u200d💻 ❤️",
         "a < b, c > d",
+        "| a | b |\n|:--|--:|\n| `c \\| d` | e |\n\nf | g | h",
+        "a | b\n-|-|-\nno | table | at | all",
         "`<?php` and `<!--` fail, see [the log](x). Keep it.",
     ],
 )
@@ -93,3 +103,13 @@ def test_what_a_reader_sees_is_kept(written):
 )
 def test_a_comment_is_dropped_wherever_it_stands_outside_code(before):
     assert "hidden" not in visible(f"{before}x <!-- hidden --> y")
+
+
+rows = st.lists(st.sampled_from(["|", " | ", "\\|", "word", " ", "`"]), max_size=8).map("".join)
+
+
+@given(st.sampled_from(["", "> ", "  "]), st.sampled_from(["a\n|-", "|a|b|\n-|:-:", "text\na|b|c\n-|-|-"]), rows, rows)
+def test_a_cell_reaches_the_agent_exactly_if_github_shows_it(margin, head, before, after):
+    table = textwrap.indent(f"{head}\n{before}x|needle{after}", margin)
+
+    assert ("needle" in visible(table)) == ("needle" in cmarkgfm.github_flavored_markdown_to_html(table))
