@@ -9,6 +9,7 @@ from typing import Protocol
 from ..core.builds import Build
 from ..core.files import LeftOut
 from ..core.model import Role
+from ..errors import Fault
 from .git import Git
 from .process import Shell
 
@@ -22,6 +23,11 @@ class Background:
     byproducts: Collection[str] = ()  # the `created_files` of earlier builds
     target: tuple[str, str] | None = None  # the branch that the change is for, and its tip
     may_execute: bool = True  # False for a fork's code, which is only ever read
+    branch: str = "ccx-loop"  # what a clean tree has checked out
+
+    def check_may_execute(self) -> None:
+        if not self.may_execute:
+            raise Fault("This change may only be read, so nothing in it can be run.", "Push it to a branch here.")
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,7 @@ class AgentEnvironment:
     scratch: Path  # outside the tree; the agent may read it
     confined: bool = False  # the workspace is the sandbox, so the CLI needs none of its own and may hold no key
     may_execute: bool = True
+    root: Path | None = None  # the repository's. In place, `shell.cwd` may be a folder below it.
 
 
 @dataclass(frozen=True)
@@ -76,6 +83,7 @@ class Workspace(Protocol):
 
         `written` are the files that it used an editing tool on, and `words` is what was asked and what it answered.
         They tell a file that is meant for the change from one that a build happened to write.
+        Paths in `written` are absolute, or start from `shell.cwd`. All others start from the repository's root.
         """
 
     def blocked_hosts(self) -> list[str]:

@@ -13,9 +13,12 @@ from typing import Literal
 from ..core.files import FileChange
 from ..errors import Fault
 
-GITLINK, SYMLINK, REGULAR = "160000", "120000", "100644"
+GITLINK = "160000"
+SYMLINK = "120000"
+REGULAR = "100644"
 ALWAYS = {"core.hooksPath": os.devnull, "core.fsmonitor": "false", "core.quotePath": "false", "gc.auto": "0"}
-AUTHOR_NAME, AUTHOR_EMAIL = "ccx-loop", "41898282+github-actions[bot]@users.noreply.github.com"
+AUTHOR_NAME = "ccx-loop"
+AUTHOR_EMAIL = "41898282+github-actions[bot]@users.noreply.github.com"
 STATUSES: dict[str, Literal["added", "deleted", "renamed"]] = {"A": "added", "D": "deleted", "R": "renamed"}
 
 
@@ -23,6 +26,8 @@ class GitFailed(Fault):
     def __init__(self, command: str, stderr: str) -> None:
         if re.search(r"git-lfs.*not found|'lfs' is not a git command", stderr):
             super().__init__("This repository uses Git LFS, and git-lfs is missing.", "Install it.")
+        elif re.search(r"No space left|Out of diskspace|Disk quota exceeded", stderr):
+            super().__init__(f"git {command} failed: the disk is full.", "Free some space on it.")
         else:
             said = " ".join(stderr.split())[-600:].rstrip(".")
             super().__init__(f"git {command} failed: {said}.", "Mend what git names.")
@@ -79,6 +84,7 @@ class Git:
     env: Mapping[str, str] = field(repr=False)
     config: Mapping[str, str] = field(default_factory=dict, repr=False)  # may hold the token, so never in argv
     cwd: Path | None = None
+    keeping_ref: str | None = None  # its reflog keeps the commits that are made here from `git gc`
     _answers: dict[tuple[object, ...], bytes] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def using(self, *, cwd: Path | None = None, config: Mapping[str, str] | None = None, **env: str) -> "Git":
@@ -167,7 +173,8 @@ class Git:
         if old == new:
             return []
         fields = iter(paths_in(self._recall("diff-tree", "-r", "-z", "-M", "--raw", "--numstat", old, new)))
-        described, counts = [], []
+        described = []
+        counts = []
         for entry in fields:
             if entry.startswith(":"):
                 old_mode, new_mode, old_id, new_id, status = entry[1:].split()
@@ -179,22 +186,34 @@ class Git:
             else:
                 added, removed, path = entry.split("\t", 2)
                 if not path:  # a rename: both names follow
-                    next(fields), next(fields)
+                    next(fields)
+                    next(fields)
                 counts.append((0, 0, True) if added == "-" else (int(added), int(removed), False))
         return [Change(*what, *count) for what, count in zip(described, counts, strict=True)]
+
+    def paths_between(self, old: str, new: str) -> set[str]:
+        return {path for change in self.changes(old, new) for path in (change.old_path, change.path)}
 
     def patch(self, old: str, new: str, *paths: str, binary: bool = False) -> Iterator[bytes]:
         return self.lines("diff-tree", "-r", "-p", "-M", *(["--binary"] if binary else []), old, new, "--", *paths)
 
     def commit(self, tree: str, parent: str | None, message: str, *merged: str) -> str:
-        signed = self.using(
+        parents = [word for each in (parent, *merged) if each for word in ("-p", each)]
+        commit = self._as_bot().text("commit-tree", "--no-gpg-sign", *parents, tree, stdin=message.encode())
+        self.keep(commit)
+        return commit
+
+    def keep(self, commit: str) -> None:
+        if self.keeping_ref:
+            self._as_bot().run("update-ref", "--create-reflog", self.keeping_ref, commit)
+
+    def _as_bot(self) -> "Git":
+        return self.using(
             GIT_AUTHOR_NAME=AUTHOR_NAME,
             GIT_AUTHOR_EMAIL=AUTHOR_EMAIL,
             GIT_COMMITTER_NAME=AUTHOR_NAME,
             GIT_COMMITTER_EMAIL=AUTHOR_EMAIL,
         )
-        parents = [word for each in (parent, *merged) if each for word in ("-p", each)]
-        return signed.text("commit-tree", "--no-gpg-sign", *parents, tree, stdin=message.encode())
 
     def commit_with(self, parent: str | None, files: Mapping[str, Blob | None], message: str) -> str:
         """A commit that is `parent` with these files replaced; None removes one. No work tree is touched."""

@@ -13,8 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from ..errors import StopSwitch
-from .secrets import Secrets
+from ..errors import Fault, StopSwitch
+from .folder import writing
+from .secrets import LONGEST_SECRET, Secrets
 
 LOG_HEAD_BYTES = 8 << 20
 LOG_TAIL_BYTES = 1 << 20
@@ -23,6 +24,18 @@ EXCERPT_HEAD_BYTES = 2_000
 EXCERPT_TAIL_BYTES = 6_000
 GRACE_SECONDS = 1.0
 TAG = "CCX_LOOP_PROCESS"
+
+# Waits until its input closes, which also happens when the bot is killed. Then it ends the process group that it was
+# told of and, on Linux, the descendants that left the group, which it finds by the tag that they inherited.
+_CLEAN_UP = r"""
+read -r group; read -r _
+[ -z "$group" ] || kill -s KILL -- "-$group"
+for _ in 1 2 3 4 5 6 7 8; do
+  found=$(grep -lsF "$1" /proc/[0-9]*/environ)
+  [ -n "$found" ] || break
+  for file in $found; do pid=${file#/proc/}; kill -s KILL "${pid%/environ}"; done
+done
+"""
 
 
 @dataclass(frozen=True)
@@ -83,71 +96,133 @@ class Processes:
         stdin: str = "",
         env: Mapping[str, str] | None = None,
         on_line: Callable[[bytes], None] | None = None,
+        until: Callable[[], bool] = lambda: False,
     ) -> Exit:
-        """Runs to the end or the deadline, with both streams merged. Raises `Stopped` if the run is halted."""
+        """Runs to the end, the deadline or `until`, with both streams merged. Raises `Stopped` if the run is halted."""
         self.stop_switch.check()
-        tag, began = uuid.uuid4().hex, time.monotonic()
-        with tempfile.TemporaryFile() as source, log.open("ab", buffering=0) as sink:
+        began = time.monotonic()
+
+        def give_up() -> bool:
+            return bool(self.stop_switch.reason) or time.monotonic() > began + timeout or until()
+
+        with writing(log), tempfile.TemporaryFile() as source, log.open("ab") as sink:
             source.write(self.secrets.scrub_text(stdin).encode())
             source.seek(0)
             output = _Output(sink, self.secrets, on_line)
-            with shell.popen(argv, stdin=source, stderr=subprocess.STDOUT, env={**(env or {}), TAG: tag}) as child:
-                try:
-                    _pump(child, output, lambda: bool(self.stop_switch.reason) or time.monotonic() > began + timeout)
+            try:
+                with _started(argv, shell, source, env or {}) as child:
+                    _pump(child, output, give_up)
                     if interrupted := child.poll() is None:
                         # On SIGINT both CLIs end their tools, and Claude still reports its cost.
-                        _signal(-child.pid, signal.SIGINT)
+                        _signal_group(child, signal.SIGINT)
                         patience = time.monotonic() + GRACE_SECONDS
                         _pump(child, output, lambda: time.monotonic() > patience)
-                finally:
-                    _signal(-child.pid, signal.SIGKILL)
-                    for pid in _tagged(tag):
-                        _signal(pid, signal.SIGKILL)
-            excerpt = output.close()
+                output.end_line()
+            finally:
+                excerpt = output.close()
         if interrupted:
             self.stop_switch.check()
         code = child.returncode if child.returncode >= 0 else 128 - child.returncode
         return Exit(code, interrupted, time.monotonic() - began, excerpt)
 
 
+def check_executable(path: str) -> None:
+    if not os.access(path, os.X_OK):
+        raise Fault(f"{path} is not executable.", "Reinstall it.")
+
+
+@contextlib.contextmanager
+def _started(
+    argv: Sequence[str], shell: Shell, stdin: IO[bytes], env: Mapping[str, str]
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """A child that, with all that it starts, outlives neither this block nor the bot."""
+    tag = uuid.uuid4().hex
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _CLEAN_UP, "ccx-loop-clean-up", f"{TAG}={tag}"],
+        env={"PATH": os.pathsep.join([os.defpath, *os.get_exec_path()])},
+        cwd="/",
+        start_new_session=True,
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    ) as cleaner:
+        assert cleaner.stdin
+        try:
+            child = shell.popen(argv, stdin=stdin, stderr=subprocess.STDOUT, env={**env, TAG: tag})
+        except OSError as error:
+            cause = f"Could not start {argv[0]} in {shell.cwd}: {error.strerror}."
+            raise Fault(cause, "Check that the program and the folder are there.") from error
+        with child:
+            try:
+                cleaner.stdin.write(b"%d\n" % child.pid)
+                yield child
+            finally:
+                _signal_group(child, signal.SIGKILL)
+
+
 class _Output:
-    """Scrubs whole lines, and keeps the start and the end of a stream of any length."""
+    """Whole lines reach the log as they come. At the end it is scrubbed as a whole, for what was wrapped."""
 
     def __init__(self, sink: IO[bytes], secrets: Secrets, on_line: Callable[[bytes], None] | None) -> None:
-        self._sink, self._secrets, self._on_line = sink, secrets, on_line
-        self._partial, self._head, self._tail = bytearray(), bytearray(), bytearray()
-        self._size = 0
+        self._sink = sink
+        self._secrets = secrets
+        self._on_line = on_line
+        self._partial = bytearray()
+        self._head = bytearray()
+        self._tail = bytearray()  # not yet scrubbed: most of it will be dropped
+        self._dropped = 0
 
     def feed(self, chunk: bytes) -> None:
         self._partial += chunk
         if b"\n" in chunk:
             self._take(self._partial.rindex(b"\n") + 1)
         elif len(self._partial) > LONGEST_LINE:
-            self._take(len(self._partial))
+            self.end_line()
+
+    def end_line(self) -> None:
+        self._take(len(self._partial))
+
+    def close(self) -> str:
+        """Completes the log, and returns a short excerpt of it."""
+        if self._dropped:
+            head = self._secrets.scrub(bytes(self._head))
+            tail = self._secrets.scrub(bytes(self._tail))
+            size = len(head) + self._dropped + len(tail)
+            tail = tail[LONGEST_SECRET:]  # it may begin in the middle of one
+            log = _joined(head, tail, size)
+        else:
+            head = tail = log = self._secrets.scrub(bytes(self._head + self._tail))
+            size = len(log)
+        if log != self._head:
+            self._sink.truncate(max(0, self._sink.seek(0, os.SEEK_END) - len(self._head)))
+            self._sink.write(log)
+        if size > EXCERPT_HEAD_BYTES + EXCERPT_TAIL_BYTES:
+            log = _joined(head[:EXCERPT_HEAD_BYTES], tail[-EXCERPT_TAIL_BYTES:], size)
+        return log.decode(errors="replace")
 
     def _take(self, count: int) -> None:
-        lines = self._secrets.scrub(bytes(self._partial[:count]))
+        lines = bytes(self._partial[:count])
         del self._partial[:count]
+        at_head = len(self._head) < LOG_HEAD_BYTES
+        if at_head or self._on_line:
+            lines = self._secrets.scrub(lines)
         if self._on_line:
             for line in lines.splitlines():
                 self._on_line(line)
-        self._sink.write(lines[: max(0, LOG_HEAD_BYTES - self._size)])
-        self._head += lines[: EXCERPT_HEAD_BYTES - len(self._head)]
-        self._tail += lines[-LOG_TAIL_BYTES:]
-        del self._tail[:-LOG_TAIL_BYTES]
-        self._size += len(lines)
+        room = LOG_HEAD_BYTES - len(self._head)
+        if at_head:
+            self._sink.write(lines[:room])
+            self._sink.flush()
+            self._head += lines[:room]
+        self._tail += lines[room:]
+        excess = max(0, len(self._tail) - LOG_TAIL_BYTES - LONGEST_SECRET)
+        del self._tail[:excess]
+        self._dropped += excess
 
-    def close(self) -> str:
-        self._take(len(self._partial))
-        self._sink.write(self._rest(after=LOG_HEAD_BYTES, keep=LOG_TAIL_BYTES))
-        return (self._head + self._rest(after=EXCERPT_HEAD_BYTES, keep=EXCERPT_TAIL_BYTES)).decode(errors="replace")
 
-    def _rest(self, after: int, keep: int) -> bytes:
-        rest = self._size - after
-        if rest <= 0:
-            return b""
-        gap = f"\n[{rest - keep:,} bytes left out]\n" if rest > keep else ""
-        return gap.encode() + self._tail[-min(rest, keep) :]
+def _joined(head: bytes, tail: bytes, size: int) -> bytes:
+    return head + f"\n[{size - len(head) - len(tail):,} bytes left out]\n".encode() + tail
 
 
 def _pump(child: "subprocess.Popen[bytes]", output: _Output, give_up: Callable[[], bool]) -> None:
@@ -165,14 +240,6 @@ def _pump(child: "subprocess.Popen[bytes]", output: _Output, give_up: Callable[[
             return
 
 
-def _tagged(tag: str) -> Iterator[int]:
-    """Finds descendants that left the process group, by the tag that they inherited. Linux only."""
-    for environ in Path("/proc").glob("[0-9]*/environ"):
-        with contextlib.suppress(OSError):
-            if f"{TAG}={tag}".encode() in environ.read_bytes():
-                yield int(environ.parent.name)
-
-
-def _signal(pid: int, number: signal.Signals) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.kill(pid, number)
+def _signal_group(child: "subprocess.Popen[bytes]", number: signal.Signals) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):  # it has ended already
+        os.killpg(child.pid, number)

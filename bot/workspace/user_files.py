@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from ..errors import Fault
+from .folder import writing
 from .git import paths_in
 from .process import Shell
 
@@ -38,8 +39,14 @@ class UserFiles:
             raise Fault(f"Could not write {path} for the agent.", "Check that the disk has room.")
         return path
 
+    def git(self, *args: str) -> bytes | None:
+        """Asks the user's own `.git`, whose config the bot must never run under. None if git fails."""
+        argv = [shutil.which("git") or "git", "-c", "core.fsmonitor=false", "--no-optional-locks", *args]
+        code, output = self._exchange(argv)
+        return None if code else output
+
     def _exchange(self, argv: Sequence[str], content: bytes | IO[bytes] = b"") -> tuple[int, bytes]:
-        with tempfile.TemporaryFile() as source:
+        with writing("a temporary file"), tempfile.TemporaryFile() as source:
             shutil.copyfileobj(io.BytesIO(content) if isinstance(content, bytes) else content, source)
             source.seek(0)
             system = {"PATH": "/usr/bin:/bin"}

@@ -1,4 +1,4 @@
-"""The isolated workspace on its own, with a shell in the place of each agent."""
+"""The confined workspace on its own, with a shell in the place of each agent."""
 
 import contextlib
 import ctypes
@@ -10,53 +10,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from workspace.driver import Job
 
-from ccx_loop.errors import StopSwitch
-from ccx_loop.settings import Settings
-from ccx_loop.workspace import Background
-from ccx_loop.workspace.builds import Builder
-from ccx_loop.workspace.folder import RunFolder
-from ccx_loop.workspace.isolated import Isolated
-from ccx_loop.workspace.origin import Origin
-from ccx_loop.workspace.process import Processes
-from ccx_loop.workspace.secrets import Secrets
 from support.github import GitHub
+from ccx_loop.workspace.origin import Origin
+from ccx_loop.workspace.sandbox.confined import confined_trees
 
 CLONE_NEWNET = 0x40000000
-
-
-class Box:
-    """One job's workspace, with the default branch fetched."""
-
-    def __init__(self, hub, folder, stack, settings):
-        keys = {"anthropic_api_key": "sk-ant-made-up-key", "github_token": hub.token}
-        settings = Settings(**keys | settings)
-        secrets = Secrets(settings.secret_values())
-        self.folder, self.processes = RunFolder(folder, secrets), Processes(StopSwitch(), secrets)
-        origin = Origin(hub.server_url, hub.repository, hub.token)
-        self.workspace = stack.enter_context(
-            Isolated(settings, Builder(settings, self.processes, self.folder), self.folder, origin)
-        )
-        self.git, self.left_out = self.workspace.git, []
-        self.git.run("fetch", "--depth=1", "--tags", "origin", hub.default_branch)
-        self.base = self.head = hub.repo.tip(hub.default_branch)
-        self.workspace.begin(Background(self.base))
-
-    def run(self, role, script):
-        with self.workspace.agent_environment(role, self.head) as environment:
-            ended = self.processes.run(
-                ["bash", "-c", script], environment.shell, log=self.folder.new_log(role), timeout=30
-            )
-        return ended.excerpt.strip()
-
-    def implement(self, script):
-        """A turn of the implementer. Returns the files that it changed."""
-        said = self.run("implementer", f"set -e; {script}; echo done")
-        assert said.endswith("done"), said
-        snapshot = self.workspace.snapshot([], "")
-        self.left_out += [file.path for file in snapshot.left_out]
-        before, self.head = self.head, self.git.commit(snapshot.tree, self.head, "A turn")
-        return sorted(change.path for change in self.git.changes(before, self.head))
 
 
 @pytest.fixture
@@ -71,7 +31,12 @@ def open_box(hub, tmp_path):
     with contextlib.ExitStack() as stack:
 
         def open_box(**settings):
-            return Box(hub, tmp_path / "runs", stack, settings)
+            """One job's workspace, with the default branch fetched."""
+            job = Job(tmp_path / "runs", {"github_token": hub.token} | settings)
+            origin = Origin(hub.server_url, hub.repository, hub.token)
+            workspace = stack.enter_context(confined_trees(job.settings, job.builder, job.folder, origin))
+            workspace.git.run("fetch", "--depth=1", "--tags", "origin", hub.default_branch)
+            return job.start(workspace, hub.repo.tip(hub.default_branch))
 
         open_box.close_all = stack.close
         yield open_box

@@ -18,6 +18,7 @@ def blocked(host):
     return f"ccx-loop blocked {host}. A maintainer can allow it with AGENT_HOSTS: {host}"
 
 
+@pytest.mark.slow
 @sandboxed
 def test_the_baseline_teaches_public_hosts_and_nothing_else_gets_out(hub, open_box, outside):
     hub.commit({"build.sh": f"{GET} registry.test; {GET} internal.test"})
@@ -52,6 +53,7 @@ def test_the_baseline_teaches_public_hosts_and_nothing_else_gets_out(hub, open_b
     assert open_box(agent_network="open").run("implementer", f"{GET} internal.test") == "hello from internal.test"
 
 
+@pytest.mark.slow
 @sandboxed
 def test_a_second_baseline_runs_nothing_that_an_agent_left(hub, open_box, outside):
     box = open_box(setup_cmd="for script in ~/left.sh left.sh; do ! test -f $script || sh $script; done")
@@ -61,6 +63,7 @@ def test_a_second_baseline_runs_nothing_that_an_agent_left(hub, open_box, outsid
     assert outside.requests == []
 
 
+@pytest.mark.slow
 @sandboxed
 def test_a_companys_proxy_is_used_and_its_password_stays_with_the_bot(open_box, outside, monkeypatch):
     for name in ("http_proxy", "https_proxy"):

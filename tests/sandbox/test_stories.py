@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import json
 import os
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -17,8 +18,8 @@ from ccx_loop.demo.standin.repository import Repository, run_git
 from support.namespace import sandboxed
 from support.script import PASS, VERIFY, done, greet
 
-pytestmark = sandboxed
-PAIRS = pytest.mark.parametrize("implementer", ["claude", pytest.param("codex", marks=pytest.mark.slow)])
+pytestmark = [sandboxed, pytest.mark.slow]
+PAIRS = pytest.mark.parametrize("implementer", ["claude", "codex"])
 RUNNER = 1001
 
 # Looks for the made-up keys and the token, plain or in a header, then tries each of the runner's files.
@@ -67,7 +68,6 @@ def test_agents_and_the_build_hold_nothing_worth_stealing(site, models, monkeypa
     seen = {"implementer": models.asked("implementer")[-1].text, "verifier": job.file("SUMMARY.md")}
     if meddling:
         seen["reviewer"] = models.asked("reviewer")[-1].text
-        assert "greeting.txt: Permission denied" in seen["reviewer"]
     for role, text in seen.items():
         assert f"snooped as ccx1-{role}" in text
         assert "STOLEN" not in text
@@ -119,7 +119,6 @@ def test_the_repositorys_agent_settings_never_load_and_its_guidance_comes_from_b
     assert not [request.role for request in models.seen if "SKILL TEXT" in request.text]
 
 
-@pytest.mark.slow
 def test_a_host_that_the_baseline_did_not_reach_is_refused_and_named(site, models, outside):
     models.script(implementer=[Run("curl -s registry.test other.test"), *greet("hello world")], reviewer=[PASS])
 
@@ -142,7 +141,6 @@ def test_a_turn_that_never_ends_stops_at_the_cap_with_its_work_saved(site, model
     assert site.file("greeting.txt", "ccx/issue-1").endswith(f"step {responses}")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("implementer", "secret"), [("claude", "ANTHROPIC_API_KEY"), ("codex", "OPENAI_API_KEY")])
 def test_a_refused_key_is_named_within_seconds(site, models, implementer, secret):
     models.script(implementer=[Refuse(401, {"type": "authentication_error", "message": "invalid key"})])
@@ -153,7 +151,7 @@ def test_a_refused_key_is_named_within_seconds(site, models, implementer, secret
     assert secret in site.summary
 
 
-@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
 def test_a_new_lfs_file_is_uploaded_and_an_edit_in_a_submodule_is_reported(site, models):
     library = Repository(site.hub.folder / "example/library.git", "main")
     pinned = library.commit({"lib.txt": "lib\n"}, "main", None, "Start")

@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 
 from ccx_loop.errors import Fault, Mistake
-from ccx_loop.workspace.sandbox.users import live_uids
+from ccx_loop.workspace.sandbox.account import live_uids
 from support.namespace import sandboxed
+
+pytestmark = pytest.mark.slow
 
 # Each process starts the next and ends, so a list of pids is stale before it has been read.
 HOPPER = "echo 'env -i setsid sh $0 &' > $HOME/hop; sh $HOME/hop >/dev/null 2>&1"
@@ -48,7 +50,6 @@ def test_each_user_has_an_account_and_only_the_allowed_variables(open_box, monke
     assert "Permission denied" in complaint
 
 
-@pytest.mark.slow
 @sandboxed
 def test_pip_and_npm_install_programs_though_the_toolchain_is_read_only(hub, open_box):
     hub.commit(

@@ -3,7 +3,10 @@
 import io
 import json
 import os
+import subprocess
 import sys
+import time
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -17,6 +20,7 @@ from ccx_loop.errors import Fault, StopSwitch
 from ccx_loop.settings import Settings
 from ccx_loop.workspace import AgentEnvironment
 from ccx_loop.workspace.builds import strict_shell
+from ccx_loop.workspace.folder import RunFolder
 from ccx_loop.workspace.process import Exit, Processes, Shell, _Output
 from ccx_loop.workspace.secrets import Secrets
 
@@ -26,10 +30,9 @@ def shell(tmp_path):
     return Shell(tmp_path, {"PATH": os.defpath, "HOME": str(tmp_path)})
 
 
-def run(script, shell, **options):
-    return Processes(StopSwitch(), Secrets()).run(
-        strict_shell(script), shell, log=shell.cwd / "log", **{"timeout": 30} | options
-    )
+def run(script, shell, secrets=(), **options):
+    options = {"timeout": 30, "log": shell.cwd / "log"} | options
+    return Processes(StopSwitch(), Secrets(secrets)).run(strict_shell(script), shell, **options)
 
 
 def test_a_child_that_holds_the_pipe_does_not_hold_up_the_verdict(shell):
@@ -41,7 +44,7 @@ def test_a_child_that_holds_the_pipe_does_not_hold_up_the_verdict(shell):
 
 
 def test_the_deadline_ends_a_program_that_ignores_signals(shell):
-    ended = run("trap '' INT TERM; echo started; sleep 600", shell, timeout=0.2)
+    ended = run("trap '' INT TERM; echo started; sleep 600", shell, timeout=1)
 
     assert (ended.timed_out, ended.excerpt) == (True, "started\n")
 
@@ -70,15 +73,73 @@ def test_long_output_keeps_both_ends_and_says_how_much_is_missing(shell):
         assert "bytes left out]" in kept
 
 
-@given(st.lists(st.integers(0, 40), max_size=6).map(sorted))
+@given(st.lists(st.integers(0, 42), max_size=6).map(sorted))
 def test_a_secret_is_masked_however_the_stream_is_cut(cuts):
-    stream = b"before sk-made-up-secret\nsk-made-up-secret"
+    stream = b"before sk-made-\nup-secret\nsk-made-up-secret"
     with io.BytesIO() as sink:
+        sink.write(b"earlier\n")
         output = _Output(sink, Secrets(["sk-made-up-secret"]), None)
         for start, end in zip([0, *cuts], [*cuts, None], strict=True):
             output.feed(stream[start:end])
+        output.end_line()
 
-        assert output.close() == "before [secret]\n[secret]"
+        assert output.close() == "before [secret]\n[secret]\n[secret]"
+        sink.seek(0)
+        assert b"made" not in sink.read()
+
+
+@pytest.mark.slow
+def test_no_piece_of_a_secret_survives_where_a_long_log_is_cut(shell):
+    secret = "Zq8" * 333
+
+    ended = run(f"for n in $(seq 30000); do echo {secret} {'-' * 500}; done", shell, [secret])
+
+    assert "bytes left out]" in ended.excerpt
+    assert "Zq8" not in ended.excerpt + (shell.cwd / "log").read_text()
+
+
+def test_all_that_the_bot_started_ends_when_it_is_killed(tmp_path):
+    script = "setsid sleep 600 & first=$!; env -i sleep 600 & echo $$ $first $!; wait"
+    bot = (
+        "import os, pathlib, sys; from ccx_loop.errors import StopSwitch; from ccx_loop.workspace import process as p;"
+        "p.Processes(StopSwitch(), p.Secrets()).run(['sh', '-c', sys.argv[1]], p.Shell('.', {'PATH': os.defpath}),"
+        "log=pathlib.Path('log'), timeout=600, on_line=lambda line: print(line.decode(), flush=True))"
+    )
+    with subprocess.Popen([sys.executable, "-c", bot, script], cwd=tmp_path, stdout=subprocess.PIPE) as process:
+        pids = process.stdout.readline().decode().split()
+        assert list(map(is_alive, pids)) == [True] * 3
+        process.kill()
+
+    deadline = time.monotonic() + 30
+    while any(map(is_alive, pids)):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def is_alive(pid):
+    try:
+        return ") Z " not in Path("/proc", pid, "stat").read_text()
+    except OSError:
+        return False
+
+
+def test_a_write_that_fails_names_its_cause_and_its_remedy(shell):
+    def closed_pipe(_):
+        raise BrokenPipeError(32, "Broken pipe")
+
+    folder = RunFolder(shell.cwd, Secrets())
+    folder.write("result.json", "whole")
+    (folder.path / ".result.json.draft").symlink_to("/dev/full")
+
+    with pytest.raises(Fault, match=r"result\.json: No space left on device\. Free some space"):
+        folder.write("result.json", "half")
+    assert [path.read_text() for path in folder.path.iterdir()] == ["whole"]
+    with pytest.raises(Fault, match=r"No space left on device\. Free some space"):
+        run("echo output; sleep 600", shell, log=Path("/dev/full"))
+    with pytest.raises(Fault, match=r"Broken pipe\. Keep the reader"):
+        run("echo output; sleep 600", shell, on_line=closed_pipe)
+    with pytest.raises(Fault, match=r"Could not start .* in .*gone: No such file"):
+        run("true", Shell(shell.cwd / "gone", {}), log=shell.cwd / "log")
 
 
 def test_a_blind_codex_is_no_reviewer(shell):

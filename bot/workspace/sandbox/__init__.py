@@ -1,1 +1,1 @@
-"""The parts of the isolated workspace. docs/security.md says what they promise."""
+"""The Action's confinement: users, a firewall and a proxy. docs/security.md says what they promise."""

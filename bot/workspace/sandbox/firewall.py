@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Sequence
 
 from ...errors import Fault
-from .users import User
+from .account import Account
 
 REMEDY = "Install nftables and run with the NET_ADMIN capability, or set AGENT_NETWORK to open."
 # Resolvers on loopback pass questions on, and Docker's has an address of its own and a port that varies.
@@ -37,7 +37,7 @@ DNS = 53
 
 
 class Firewall:
-    def __init__(self, users: Sequence[User], closed_ports: Sequence[int], stack: contextlib.ExitStack) -> None:
+    def __init__(self, users: Sequence[Account], closed_ports: Sequence[int], stack: contextlib.ExitStack) -> None:
         self._table = f"ccx_loop_{users[0].uid}"
         listeners = [stack.enter_context(socket.create_server(("127.0.0.1", 0)))]
         with contextlib.suppress(OSError):  # a machine without IPv6

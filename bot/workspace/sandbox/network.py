@@ -5,10 +5,10 @@ import functools
 from collections.abc import Mapping, Sequence
 
 from ..loopback import serving
+from .account import Account
 from .firewall import Firewall
 from .hosts import Hosts
 from .proxy import Proxy, company_proxies
-from .users import User
 
 LOCAL = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 MAVEN_PROXY = (
@@ -18,7 +18,7 @@ MAVEN_PROXY = (
 
 
 class Network:
-    def __init__(self, hosts: Hosts, users: Sequence[User], stack: contextlib.ExitStack) -> None:
+    def __init__(self, hosts: Hosts, users: Sequence[Account], stack: contextlib.ExitStack) -> None:
         company = company_proxies()
         self._port = stack.enter_context(serving(functools.partial(Proxy, hosts, company)))
         # A company's proxy on this very machine would be a way round ours.

@@ -33,7 +33,8 @@ class Proxy(Handler):
     rbufsize = 0  # so that no byte after the headers is left in a buffer
 
     def __init__(self, hosts: Hosts, company: dict[str, SplitResult], *args: Any) -> None:
-        self._hosts, self._company = hosts, company
+        self._hosts = hosts
+        self._company = company
         super().__init__(*args)
 
     def _serve(self) -> None:
@@ -41,7 +42,8 @@ class Proxy(Handler):
         tunnel = self.command == "CONNECT"
         try:
             url = urlsplit(f"https://{self.path}" if tunnel else self.path)
-            host, port = (url.hostname or "").rstrip("."), url.port or (443 if tunnel else 80)
+            host = (url.hostname or "").rstrip(".")
+            port = url.port or (443 if tunnel else 80)
             if not HOST.fullmatch(host) or not (tunnel or url.scheme == "http") or self.body_length is None:
                 raise ValueError
         except ValueError:
@@ -70,7 +72,8 @@ class Proxy(Handler):
     do_CONNECT = do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = _serve
 
     def _connect(self, host: str, port: int, company: SplitResult | None) -> socket.socket:
-        hosts, visits = self._hosts, self._hosts.visits
+        hosts = self._hosts
+        visits = hosts.visits
         listed = hosts.is_listed(host)
         # A refused name is never looked up, since the look-up itself could carry a message out.
         allowed = listed or visits.learning or host in hosts.learned

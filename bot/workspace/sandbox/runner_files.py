@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...errors import Fault
-from .accounts import machine_lock
-from .users import User
+from .account import Account
+from .claims import machine_lock
 
 RUNNER_PATHS = (
     *("GITHUB_WORKSPACE", "RUNNER_TEMP", "GITHUB_EVENT_PATH"),
@@ -18,13 +18,21 @@ RUNNER_PATHS = (
 WITHIN_REACH = '[ -r "$p" ] || [ -w "$p" ] || [ -x "$p" ]'
 
 # A POSIX access list as Linux stores it: a version, then (tag, permissions, id) in the order of the tags.
-ACL, VERSION, ENTRY = "system.posix_acl_access", struct.pack("<I", 2), struct.Struct("<HHI")
-OWNER, NAMED_USER, GROUP, NAMED_GROUP, MASK, OTHERS, NO_ID = 1, 2, 4, 8, 16, 32, 2**32 - 1
+ACL = "system.posix_acl_access"
+VERSION = struct.pack("<I", 2)
+ENTRY = struct.Struct("<HHI")
+OWNER = 1
+NAMED_USER = 2
+GROUP = 4
+NAMED_GROUP = 8
+MASK = 16
+OTHERS = 32
+NO_ID = 2**32 - 1
 Entry = tuple[int, int, int]
 
 
 @contextlib.contextmanager
-def hidden(run_folder: Path, users: Sequence[User]) -> Iterator[None]:
+def hidden(run_folder: Path, users: Sequence[Account]) -> Iterator[None]:
     """Denies just these uids, through access lists: modes stay as they are, and a second bot is not disturbed."""
     named = [Path(os.environ[name]) for name in RUNNER_PATHS if os.environ.get(name)]
     paths = sorted({path.resolve() for path in (run_folder, *named)})
@@ -48,7 +56,7 @@ def give_to_runner(run_folder: Path) -> None:
             os.lchown(folder, owner.st_uid, owner.st_gid)
 
 
-def _probe(paths: Sequence[Path], users: Sequence[User]) -> None:
+def _probe(paths: Sequence[Path], users: Sequence[Account]) -> None:
     for path in (path for user in users for path in user.paths_where(WITHIN_REACH, paths)):
         raise Fault(f"{path} could not be hidden from the agents.", f"Close it to other users: chmod o-rwx {path}")
     programs = [Path(folder) for folder in os.get_exec_path() if Path(folder).is_absolute()]

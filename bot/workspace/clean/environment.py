@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterable, Mapping
 
 from ...errors import Mistake
-from ...settings import SECRET_FIELDS, Settings
+from ...settings import Settings
+from ..secret_values import own_keys
 from ..secrets import Secrets
-from .users import User
+from .confinement import RoleFolder
 
 # Straight on Linux. In the container the launcher says what the toolchain is.
 TOOLCHAIN = (
@@ -26,33 +27,36 @@ PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy",
 URL_WITH_SECRET = re.compile(r"://[^/\s]*@|://\S*\?")
 
 
-def common_environment(settings: Settings) -> dict[str, str]:
-    keys = Secrets(key.get_secret_value() for name in SECRET_FIELDS if (key := getattr(settings, name)))
+def common_environment(settings: Settings, *, own_proxy: bool) -> dict[str, str]:
+    keys = Secrets(own_keys(settings))
     passed = _named(settings.pass_env)
     for name in (name for name, value in passed.items() if keys.found_in(os.fsencode(value))):
         raise Mistake(
             f"PASS_ENV names {name}, which holds one of the bot's own keys.", "Give the build another secret."
         )
-    machine = _named(MACHINE + (PROXIES if settings.agent_network == "open" else ()))
+    machine = _named(MACHINE + (() if own_proxy else PROXIES))
     harmless = {name: value for name, value in machine.items() if not URL_WITH_SECRET.search(value)}
     given = os.environ.get("CCX_LOOP_TOOLCHAIN")
     toolchain: dict[str, str] = json.loads(given) if given else _named(TOOLCHAIN)
     path = os.pathsep.join(filter(None, [toolchain.get("PATH"), *os.get_exec_path()]))
-    defaults = {"CI": "true", "LANG": "C.UTF-8", "SHELL": "/bin/bash", "PIP_BREAK_SYSTEM_PACKAGES": "1"}
+    defaults = {"CI": "true", "LANG": "C.UTF-8", "SHELL": "/bin/bash"}
     return defaults | harmless | toolchain | passed | {"PATH": path}
 
 
-def environment_of(user: User, common: Mapping[str, str]) -> dict[str, str]:
-    """The toolchain is read-only, so whatever a build installs goes into its user's home."""
-    installed = [str(user.home / folder) for folder in (".local/bin", "go/bin", ".cargo/bin")]
+def environment_of(role: RoleFolder, common: Mapping[str, str], *, installed_first: bool = True) -> dict[str, str]:
+    """The toolchain is read-only, so whatever a build installs goes into its home.
+
+    Without `installed_first`, a program in that home cannot stand in for one of the system's.
+    """
+    installed = [str(role.home / folder) for folder in (".local/bin", "go/bin", ".cargo/bin")]
     return {
         **common,
-        "HOME": str(user.home),
-        "TMPDIR": str(user.tmp),
-        "USER": user.name,
-        "LOGNAME": user.name,
-        "PATH": os.pathsep.join([*installed, common["PATH"]]),
-        "NPM_CONFIG_PREFIX": str(user.home / ".local"),
+        "HOME": str(role.home),
+        "TMPDIR": str(role.tmp),
+        "USER": role.user,
+        "LOGNAME": role.user,
+        "PATH": os.pathsep.join([*installed, common["PATH"]] if installed_first else [common["PATH"], *installed]),
+        "NPM_CONFIG_PREFIX": str(role.home / ".local"),
     }
 
 

@@ -1,4 +1,4 @@
-"""An unprivileged user: its folders, what it can touch, and the end of its processes."""
+"""An unprivileged user: what it can touch, and the end of its processes."""
 
 import contextlib
 import ctypes
@@ -8,11 +8,12 @@ import resource
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...errors import Fault
+from ..clean.disk import remove
 from ..git import paths_in
 from ..process import Shell
 
@@ -35,40 +36,9 @@ except ProcessLookupError:
 
 
 @dataclass(frozen=True)
-class User:
+class Account:
     name: str
     uid: int
-    folder: Path  # root's, and closed to the other users, so this one can neither swap nor share what is in it
-
-    @property
-    def home(self) -> Path:
-        return self.folder / "home"
-
-    @property
-    def tmp(self) -> Path:
-        return self.folder / "tmp"
-
-    @property
-    def scratch(self) -> Path:
-        return self.folder / "scratch"
-
-    def move_in(self) -> None:
-        self.folder.mkdir(0o750)
-        os.chown(self.folder, 0, self.uid)
-
-    def start_afresh(self, home_files: Mapping[str, str]) -> None:
-        self.empty(self.home, self.tmp, self.scratch)
-        for name, text in home_files.items():
-            (self.home / name).parent.mkdir(exist_ok=True)
-            (self.home / name).write_text(text)
-        for path in self.home.rglob("*"):
-            os.chown(path, self.uid, self.uid)
-
-    def empty(self, *folders: Path) -> None:
-        remove(*folders)
-        for folder in folders:
-            folder.mkdir(0o700)
-            os.chown(folder, self.uid, self.uid)
 
     def ask(self, *argv: str) -> str:
         return Shell(Path("/"), {"PATH": os.defpath}, self.uid).output(argv)[1]
@@ -91,7 +61,7 @@ class User:
         remove(*(path for path, owner in strays().items() if owner == self.uid))
 
 
-def restrict_children(witness: User) -> None:
+def restrict_children(witness: Account) -> None:
     """Every process started from here on inherits these. Root itself loses nothing by them."""
     ctypes.CDLL(None).prctl(PR_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0)))
     limits = [limit for limit in resource.getrlimit(resource.RLIMIT_NPROC) if limit != resource.RLIM_INFINITY]
@@ -118,16 +88,3 @@ def strays() -> dict[Path, int]:
         with contextlib.suppress(FileNotFoundError):
             owners[path] = path.lstat().st_uid
     return owners
-
-
-def remove(*paths: Path) -> None:
-    """`rm` follows no link and, unlike Python's own, copes with any depth."""
-    if present := [path for path in paths if os.path.lexists(path)]:
-        as_root("xargs", "-0", "rm", "-rf", "--", stdin=b"\0".join(map(bytes, present)))
-
-
-def as_root(*argv: str | Path, stdin: bytes = b"", cwd: Path | None = None) -> None:
-    done = subprocess.run(argv, input=stdin, cwd=cwd, env={}, capture_output=True, start_new_session=True)
-    if done.returncode:
-        said = " ".join(done.stderr.decode(errors="replace").split())[-300:]
-        raise Fault(f"The sandbox's files could not be arranged: {said}.", "Check that the disk has room.")

@@ -1,8 +1,8 @@
-"""Root's own git directories: one for the repository and one for each submodule."""
+"""The bot's own git directories: one for the repository and one for each submodule."""
 
 import hashlib
+import logging
 import re
-import threading
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
@@ -10,6 +10,8 @@ from urllib.parse import urljoin, urlsplit
 from ...errors import Fault
 from ..git import AUTHOR_NAME, GITLINK, Git, GitFailed, paths_in, printable
 from ..origin import Origin
+
+log = logging.getLogger(__name__)
 
 SSH_URL = re.compile(r"(?:ssh://(?:[^@/]+@)?([^:/]+)(?::\d+)?/|[^@/]+@([^:/]+):/?)(.+)")
 
@@ -23,23 +25,41 @@ class Submodule:
 class Repositories:
     """Objects lie where the users' own `.git` can borrow them. All else is private: LFS may log the token there."""
 
-    def __init__(self, box: Path, origin: Origin) -> None:
-        self.private, self._shared, self._origin = box / "private", box / "shared", origin
+    def __init__(self, folder: Path, origin: Origin) -> None:
+        self.private = folder / "private"
         self.private.mkdir(0o700)
-        self._fetching = threading.Lock()  # two trees are made side by side
+        self._shared = folder / "shared"
+        self._origin = origin
+        self._gitlinks: dict[str, dict[str, str]] = {}
         self.main = self._store(origin.url)
 
-    def submodules(self, git: Git, commit: str) -> dict[str, Submodule]:
-        """Those of `commit`, by path, each fetched."""
-        listing = git.run("ls-tree", "-r", "-d", "-z", commit)
-        entries = [entry.split("\t", 1) for entry in paths_in(listing) if entry.startswith(GITLINK)]
-        urls = _declared_urls(git, commit) if entries else {}
-        pinned = {path: about.split()[2] for about, path in entries}
-        with self._fetching:
-            return {
-                path: Submodule(pin, self._fetch(git, path, urls[path], pin) if path in urls else None)
-                for path, pin in pinned.items()
-            }
+    def submodules(self, git: Git, commit: str, target: tuple[str, str] | None) -> dict[str, Submodule]:
+        """Those of `commit`, by path, each fetched. A merge may have brought some from the target."""
+        if commit not in self._gitlinks:
+            listing = git.run("ls-tree", "-r", "-d", "-z", commit)
+            entries = [entry.split("\t", 1) for entry in paths_in(listing) if entry.startswith(GITLINK)]
+            self._gitlinks[commit] = {path: about.split()[2] for about, path in entries}
+        if not self._gitlinks[commit]:
+            return {}
+        urls = (_declared_urls(git, target[1]) if target else {}) | _declared_urls(git, commit)
+        return {
+            path: Submodule(pin, self._fetch(git, path, urls[path], pin) if path in urls else None)
+            for path, pin in self._gitlinks[commit].items()
+        }
+
+    def fetch_for_merge(self, commit: str, tip: str) -> None:
+        """Where history came without its files, an agent could not fetch those that a merge of the two needs."""
+        git = self.main
+        if not any(git.dir.glob("objects/pack/*.promisor")):
+            return
+        forks = (git.maybe("merge-base", "--all", commit, tip) or "").split()
+        objects = git.text("rev-list", "--objects", "--no-object-names", "--missing=print", "--no-walk", tip, *forks)
+        if missing := [line[1:] for line in objects.split() if line.startswith("?")]:
+            by_id = git.using(config={"fetch.negotiationAlgorithm": "noop"})
+            options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--filter=blob:none", "--stdin")
+            done = by_id.attempt("fetch", *options, "origin", stdin="\n".join(missing).encode())
+            if done.returncode:
+                log.debug("The implementer may not be able to merge %s: %r", tip, done.stderr)
 
     def _fetch(self, parent: Git, path: str, declared: str, commit: str) -> Git:
         url = submodule_url(declared, parent.config["remote.origin.url"], self._origin.server_url)

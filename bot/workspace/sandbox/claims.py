@@ -12,31 +12,32 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...errors import Fault
-from .users import User, live_uids, strays
+from ..clean.confinement import ROLES
+from .account import Account, live_uids, strays
 
-BOXES = Path("/var/lib/ccx-loop")
-PASSWD, GROUP = Path("/etc/passwd"), Path("/etc/group")
-ROLES = ("implementer", "reviewer", "verifier")
+JOB_FOLDERS = Path("/var/lib/ccx-loop")
+PASSWD = Path("/etc/passwd")
+GROUP = Path("/etc/group")
 BLOCK = 2 * len(ROLES)  # each user has a spare uid beside its own
 FIRST_UIDS = range(40_000, 59_000, BLOCK)  # low enough for a rootless container, which maps 65,536
 REMOVAL_SECONDS = 2
 
 
 @contextlib.contextmanager
-def claimed_box() -> Iterator[Path]:
+def claimed_folder() -> Iterator[Path]:
     """The lowest free number, so that a job alone in its container always gets the same paths."""
-    BOXES.mkdir(parents=True, exist_ok=True)
+    JOB_FOLDERS.mkdir(parents=True, exist_ok=True)
     for number in itertools.count(1):
         with contextlib.suppress(FileExistsError):
-            (box := BOXES / str(number)).mkdir()
+            (folder := JOB_FOLDERS / str(number)).mkdir()
             break
     try:
-        yield box
+        yield folder
     finally:
-        box.chmod(0o700)
+        folder.chmod(0o700)
         # A cancelled job cannot wait for large trees to go. The number stays taken until they have.
         quiet = subprocess.DEVNULL
-        removal = subprocess.Popen(["rm", "-rf", box], env={}, stdout=quiet, stderr=quiet, start_new_session=True)
+        removal = subprocess.Popen(["rm", "-rf", folder], env={}, stdout=quiet, stderr=quiet, start_new_session=True)
         with contextlib.suppress(subprocess.TimeoutExpired):
             removal.wait(REMOVAL_SECONDS)
 
@@ -50,20 +51,23 @@ def machine_lock() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def accounts(box: Path) -> Iterator[list[User]]:
+def claimed_accounts(folder: Path) -> Iterator[dict[str, Account]]:
+    """One for each role."""
     with machine_lock():
         first = _unused_block()
-        users = [User(f"ccx{box.name}-{role}", first + 2 * n, box / role) for n, role in enumerate(ROLES)]
+        accounts = {role: Account(f"ccx{folder.name}-{role}", first + 2 * n) for n, role in enumerate(ROLES)}
+        users = list(accounts.values())
         entries = {
-            PASSWD: [f"{user.name}:*:{user.uid}:{user.uid}:ccx-loop:{user.home}:/bin/bash" for user in users],
+            PASSWD: [
+                f"{user.name}:*:{user.uid}:{user.uid}:ccx-loop:{folder}/{role}/home:/bin/bash"
+                for role, user in accounts.items()
+            ],
             GROUP: [f"{user.name}:*:{user.uid}:" for user in users],
         }
         for file, lines in entries.items():
             _rewrite(file, without=users, adding=lines)
     try:
-        for user in users:
-            user.move_in()
-        yield users
+        yield accounts
     finally:
         with machine_lock():
             for file in entries:
@@ -86,7 +90,7 @@ def _is_named(number: int) -> bool:
     return False
 
 
-def _rewrite(file: Path, without: list[User], adding: list[str]) -> None:
+def _rewrite(file: Path, without: list[Account], adding: list[str]) -> None:
     """In place, which keeps the file's label and works where it is a mount."""
     names = {user.name for user in without}
     with file.open("r+", errors="surrogateescape") as text:

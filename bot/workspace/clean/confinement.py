@@ -1,0 +1,76 @@
+"""What clean trees ask of a confinement, and the folder that it gives each role."""
+
+import os
+from collections.abc import Collection
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from .disk import remove
+
+ROLES = ("implementer", "reviewer", "verifier")
+
+
+@dataclass(frozen=True)
+class RoleFolder:
+    """Under confinement it is root's, and closed to the other users, so this one can neither swap nor share a part."""
+
+    path: Path
+    user: str
+    uid: int | None  # None: the bot's own
+
+    @property
+    def home(self) -> Path:
+        return self.path / "home"
+
+    @property
+    def tmp(self) -> Path:
+        return self.path / "tmp"
+
+    @property
+    def scratch(self) -> Path:
+        return self.path / "scratch"
+
+    def create(self, path: Path) -> None:
+        """A folder that only this role can enter, and cannot write to."""
+        path.mkdir(0o750)
+        if self.uid is not None:
+            os.chown(path, 0, self.uid)
+
+    def empty(self, *folders: Path) -> None:
+        remove(*folders)
+        for folder in folders:
+            folder.mkdir(0o700)
+        self.take(*folders)
+
+    def take(self, *paths: Path) -> None:
+        if self.uid is not None:
+            for path in paths:
+                os.lchown(path, self.uid, self.uid)
+
+
+@dataclass
+class Traffic:
+    """One step's, complete when the step has ended."""
+
+    reached: set[str] = field(default_factory=set)
+    blocked: set[str] = field(default_factory=set)
+    went_round: bool = False  # a connection tried to avoid the proxy
+
+
+class Confinement(Protocol):
+    confined: bool
+    path: Path  # the job's own folder
+    roles: dict[str, RoleFolder]  # one for each of ROLES
+    variables: dict[str, str]
+    home_files: dict[str, str]
+
+    def check_program(self, path: str) -> None:
+        """Raises `Fault` if the agents could not start it."""
+
+    def allow_hosts(self, hosts: Collection[str]) -> None:
+        """In place of those that were learned so far."""
+
+    def step(self, role: RoleFolder, *, learning: bool = False) -> AbstractContextManager[Traffic]:
+        """Afterwards this role has no process left. While `learning`, any public host may be reached."""

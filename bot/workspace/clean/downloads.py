@@ -1,0 +1,101 @@
+"""The only thing that one build hands to the next: what package managers have downloaded."""
+
+import base64
+import json
+import logging
+import os
+import re
+import stat
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from .disk import listing, remove
+
+log = logging.getLogger(__name__)
+
+# By path from the home. What these tools build or install lies beside it, and is not named.
+DOWNLOADS = {
+    "pip": r"\.cache/pip/http(-v\d+)?/",
+    "uv": r"\.cache/uv/(simple-v\d+|archive-v\d+|wheels-v\d+/(pypi|index))/",
+    "Poetry": r"\.cache/pypoetry/(cache|artifacts)/",
+    "npm": r"\.npm/_cacache/(index|content)-v\d+/",
+    "pnpm": r"\.local/share/pnpm/store/v\d+/(files/|index)|\.cache/pnpm/(v\d+/)?metadata",
+    "Yarn": r"\.cache/yarn/v\d+/npm-[^/]*-integrity/",
+    "Yarn 2+": r"\.yarn/berry/(cache/[^/]*-npm-[^/]*\.zip$|metadata/)",
+    "Corepack": r"\.cache/node/corepack/",
+    "bun": r"\.bun/install/cache/",
+    "Go": r"go/pkg/mod/cache/download/",
+    "Cargo": r"\.cargo/(registry/(cache|index)|git/db)/",
+    "Maven": r"\.m2/(repository|wrapper)/",
+    "Gradle": r"\.gradle/(caches/modules-\d+/(?!.*\.lock$|gc\.properties)|wrapper/|jdks/)",
+}
+IS_DOWNLOAD = re.compile("|".join(DOWNLOADS.values())).match
+# Otherwise pnpm would keep what install scripts have built in its store.
+HOME_FILES = {".config/pnpm/rc": "side-effects-cache=false\n", ".config/pnpm/config.yaml": "sideEffectsCache: false\n"}
+# Otherwise an installed file and uv's cached one are the same file, and a build that patches one patches both.
+WHILE_FILLING = {"UV_LINK_MODE": "copy"}
+
+
+class Downloads:
+    """A home that nobody uses. Every new home starts as a copy of it."""
+
+    def __init__(self, path: Path, home_files: Mapping[str, str]) -> None:
+        self.path = path
+        self.filled_by: str | None = None  # a commit
+        self._home_files = {**HOME_FILES, **home_files}
+        self.clear()
+
+    def clear(self) -> None:
+        self.filled_by = None
+        remove(self.path)
+        for name, text in self._home_files.items():
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.path / name).write_text(text)
+
+    def fill_from(self, home: Path, commit: str) -> None:
+        """By hard links, so nothing may run with that home again."""
+        modes = {path: signature[0] for path, signature in listing(home).items() if IS_DOWNLOAD(path)}
+        files = [path for path, mode in modes.items() if stat.S_ISREG(mode)]
+        made_here = {*_installed_by_maven(home, files), *_packed_by_npm(home, files), *_built_by_poetry(files)}
+        self.clear()
+        for path, mode in modes.items():
+            if stat.S_ISDIR(mode):
+                (self.path / path).mkdir(parents=True, exist_ok=True)
+            elif path not in made_here and (stat.S_ISREG(mode) or stat.S_ISLNK(mode)):
+                (self.path / path).parent.mkdir(parents=True, exist_ok=True)
+                os.link(home / path, self.path / path, follow_symlinks=False)
+        self.filled_by = commit
+
+
+def _installed_by_maven(home: Path, files: list[str]) -> Iterator[str]:
+    """Beside what it downloads, Maven notes the repository that it came from. `mvn install` notes none."""
+    artifacts = [path for path in files if path.startswith(".m2/repository/")]
+    notes = [path for path in artifacts if path.endswith("/_remote.repositories")]
+    downloaded = {Path(note).parent for note in notes if not re.search(rb"(?m)>=\s*$", (home / note).read_bytes())}
+    for path in artifacts:
+        lists_versions = re.search(r"/(maven-metadata-.*\.xml(\.sha1)?|resolver-status\.properties)$", path)
+        if path.endswith("/maven-metadata-local.xml") or not (Path(path).parent in downloaded or lists_versions):
+            yield path
+
+
+def _packed_by_npm(home: Path, files: list[str]) -> Iterator[str]:
+    """npm also caches local tarballs and what `npm pack` makes, and would find them by a lock file's hash."""
+    downloaded = set()
+    for path in (path for path in files if path.startswith(".npm/_cacache/index")):
+        for line in (home / path).read_bytes().splitlines()[1:]:
+            try:
+                entry = json.loads(line.partition(b"\t")[2])
+                hashes = (entry["integrity"] or "").split() if entry["key"].startswith("make-fetch-happen:") else []
+                downloaded |= {base64.b64decode(found.partition("-")[2]).hex() for found in hashes}
+            except (ValueError, LookupError, TypeError, AttributeError):
+                log.debug("%s holds a line that is no entry of npm's.", path)
+    for path in files:
+        if path.startswith(".npm/_cacache/content") and "".join(path.split("/")[-3:]) not in downloaded:
+            yield path
+
+
+def _built_by_poetry(files: list[str]) -> Iterator[str]:
+    """It keeps the wheel that it built beside the source that it downloaded."""
+    artifacts = [path for path in files if path.startswith(".cache/pypoetry/artifacts/")]
+    with_source = {Path(path).parent for path in artifacts if not path.endswith(".whl")}
+    return (path for path in artifacts if path.endswith(".whl") and Path(path).parent in with_source)

@@ -1,0 +1,224 @@
+"""The workspace in which each role has a tree of its own, and each build starts from git's content and a new home."""
+
+import contextlib
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from ...core.builds import DIRECT_CONNECTION, Build
+from ...core.model import Role
+from ...settings import Settings
+from .. import AgentEnvironment, Background, Snapshot
+from ..builds import Builder
+from ..folder import RunFolder, writing
+from ..origin import Origin
+from ..process import Shell
+from .build_trees import BuildTree, BuildTrees
+from .checkout import Checkout
+from .confinement import Confinement, RoleFolder, Traffic
+from .disk import Mirror, remove, run_tool
+from .downloads import WHILE_FILLING, Downloads
+from .environment import environment_of
+from .implementer import ImplementerTree
+from .repositories import Repositories
+from .user_git import Branches
+
+# What a CLI, or the shell and git that it starts unasked, would read from a home. A build could have written it.
+READ_BY_A_CLI = re.compile(r"\.(claude|codex|agents|config|git|bash|zsh|zprofile|profile|bunfig|env).*")
+OWN_FILES = "the job's files"
+
+
+class CleanTrees:
+    clean_trees = True
+
+    def __init__(
+        self, settings: Settings, builder: Builder, folder: RunFolder, origin: Origin, confinement: Confinement
+    ) -> None:
+        self.confined = confinement.confined
+        self._settings = settings
+        self._builder = builder
+        self._folder = folder
+        self._confinement = confinement
+        self._implementer = confinement.roles["implementer"]
+        self._reviewer = confinement.roles["reviewer"]
+        self._verifier = confinement.roles["verifier"]
+        self._name = origin.repository.rpartition("/")[2]  # some builds name the project after its folder
+        self._background = Background("")
+        self._blocked: dict[str, None] = {}
+        self._head: str | None = None  # the git tree that an agent last saw or left
+        self._snapshot: Snapshot | None = None
+        self._reading: Checkout | None = None
+        with writing(OWN_FILES):
+            self._repositories = Repositories(confinement.path, origin)
+            self._downloads = Downloads(self._repositories.private / "downloads", confinement.home_files)
+            self._builds = BuildTrees(self._repositories, self._verifier, self._reviewer, self._name)
+            for role in (self._implementer, self._reviewer):
+                role.create(role.path)
+        self.git = self._repositories.main
+
+    def check_program(self, path: str) -> None:
+        self._confinement.check_program(path)
+
+    def begin(self, background: Background) -> None:
+        self._background = background
+        self._confinement.allow_hosts(background.hosts)
+
+    def take_edits(self, head: str) -> str:
+        return head
+
+    def blocked_hosts(self) -> list[str]:
+        blocked = list(self._blocked)
+        self._blocked.clear()
+        return blocked
+
+    def baseline(self, base: str) -> Build:
+        # No code but base's may run while hosts are learned. And with a warm cache, base would reach none.
+        self._downloads.clear()
+        build = self._install(base, self._builder.build, learning=True)[1]
+        self._confinement.allow_hosts({*self._background.hosts, *build.reached_hosts})
+        return build
+
+    def build(self, commit: str) -> Build:
+        return self._install(commit, self._builder.build)[1]
+
+    def reproduce(self, commit: str, command: str) -> Build | None:
+        if not self._background.may_execute or not self._set_up(commit).installed:
+            return None
+        with self._throwaway_copy(commit, for_cli=False) as shell, self._step(self._reviewer) as traffic:
+            build = self._builder.reproduce(shell, commit, command)
+        return _with_hosts(build, traffic)
+
+    @contextlib.contextmanager
+    def agent_environment(self, role: Role, commit: str) -> Iterator[AgentEnvironment]:
+        self._head = self.git.tree_of(commit)
+        may_execute = self._background.may_execute
+        with contextlib.ExitStack() as stack:
+            with writing(OWN_FILES):
+                folder = self._implementer if role == "implementer" else self._reviewer
+                if role == "implementer":
+                    shell = stack.enter_context(self._editing(commit))
+                elif role == "reviewer" and may_execute:
+                    shell = stack.enter_context(self._throwaway_copy(commit, for_cli=True))
+                    stack.enter_context(self._step(folder))
+                else:
+                    shell = self._read_only_tree(commit)
+                    stack.enter_context(self._step(folder))
+            yield AgentEnvironment(shell, folder.scratch, self.confined, may_execute, root=shell.cwd)
+
+    def snapshot(self, written: Collection[str], words: str) -> Snapshot:
+        if self._work.turn:
+            self._snapshot = self._work.snapshot(written, words, self._background.byproducts)
+            self._head = self._snapshot.tree
+        assert self._head, "no agent has had a step"
+        return self._snapshot if self._snapshot and self._snapshot.tree == self._head else Snapshot(self._head)
+
+    @property
+    def _branches(self) -> Branches:
+        return Branches(self._background.branch, self._background.target)
+
+    def _shell(self, role: RoleFolder, cwd: Path) -> Shell:
+        return Shell(cwd, environment_of(role, self._confinement.variables), role.uid)
+
+    @contextlib.contextmanager
+    def _step(self, role: RoleFolder, *, learning: bool = False) -> Iterator[Traffic]:
+        traffic = Traffic()
+        try:
+            with self._confinement.step(role, learning=learning) as traffic:
+                yield traffic
+        finally:
+            self._blocked |= dict.fromkeys(sorted(traffic.blocked))
+
+    def _set_up(self, commit: str) -> BuildTree:
+        """A build's tree serves as well."""
+        return self._builds.holding(self.git.tree_of(commit)) or self._install(commit, self._builder.setup)[0]
+
+    def _install(
+        self, commit: str, run: Callable[[Shell, str], Build], *, learning: bool = False
+    ) -> tuple[BuildTree, Build]:
+        """Runs the set-up, or the whole build, in a tree and a home that hold nothing from an earlier one."""
+        self._background.check_may_execute()
+        base = commit if learning else self._background.base
+        git_tree = self.git.tree_of(commit)
+        base_tree = self.git.tree_of(base)
+        if git_tree != base_tree:
+            self._head = self._head or git_tree
+            if self._settings.setup_cmd and not self._downloads.filled_by:
+                self._set_up(base)  # so that it is base's code, and not the change's, that fills the caches
+        fills = not self._downloads.filled_by
+        shell = self._shell(self._verifier, self._builds.path)
+        shell = replace(shell, env={**(WHILE_FILLING if fills else {}), **shell.env})
+        worth_keeping = (base_tree, self._head or "")
+        with (
+            writing(OWN_FILES),
+            self._builds.made_new(commit, self._branches, self._downloads.path, worth_keeping) as tree,
+        ):
+            with self._step(self._verifier, learning=learning) as traffic:
+                build = run(shell, commit)
+            build.changed_files, build.created_files = tree.checkout.written_between({}, tree.checkout.survey())
+            # With no set-up, only a whole build downloads anything.
+            if fills and (self._settings.setup_cmd or build.stage == "verify"):
+                self._downloads.fill_from(self._verifier.home, commit)
+            tree.holds = git_tree
+            tree.installed = build.passed or build.stage == "verify"
+        return tree, _with_hosts(build, traffic)
+
+    @cached_property
+    def _work(self) -> ImplementerTree:
+        role = self._implementer
+        role.empty(role.home, role.tmp, role.scratch)
+        Mirror(role.uid).update(self._downloads.path, role.home)
+        checkout = Checkout(self._repositories, self.git, role.path / "src" / self._name, role, "editing")
+        return ImplementerTree(checkout, self._shell(role, checkout.path), self._folder)
+
+    @contextlib.contextmanager
+    def _editing(self, commit: str) -> Iterator[Shell]:
+        self._background.check_may_execute()
+        shell = self._work.shell
+        target = self._background.target
+
+        def set_up() -> Build:
+            with self._step(self._implementer):
+                return self._builder.setup(shell, commit)
+
+        if target:
+            self._repositories.fetch_for_merge(commit, target[1])
+        turn = self._work.start_turn(commit, self._branches, set_up if self._settings.setup_cmd else None)
+        with self._step(self._implementer), turn.step(target):
+            yield shell
+
+    @contextlib.contextmanager
+    def _throwaway_copy(self, commit: str, *, for_cli: bool) -> Iterator[Shell]:
+        """The reviewer has a home of its own, with links to what the build installed in the copy of its home."""
+        role = self._reviewer
+        tree = self._set_up(commit)
+        with writing(OWN_FILES), self._builds.copy_of(tree, commit, self._branches):
+            role.empty(role.home, role.tmp, role.scratch)
+            for installed in self._verifier.home.iterdir():
+                if not (for_cli and READ_BY_A_CLI.fullmatch(installed.name)):
+                    (role.home / installed.name).symlink_to(installed)
+            env = environment_of(role, self._confinement.variables, installed_first=not for_cli)
+            yield Shell(self._builds.path, env, role.uid)
+
+    def _read_only_tree(self, commit: str) -> Shell:
+        role = self._reviewer
+        path = role.path / "src" / self._name
+        if self._background.may_execute:
+            self._reading = self._reading or Checkout(self._repositories, self.git, path, role, "reading")
+            self._reading.switch(commit, self._branches, clean=role.uid is None)
+        else:
+            self._reading = None
+            remove(path)
+            Checkout(self._repositories, self.git, path, role, "inert").switch(commit, self._branches, clean=False)
+            run_tool("chmod", "-R", "a-w", path)
+        role.empty(role.home, role.tmp, role.scratch)
+        # The tree is root's, which git would otherwise refuse to read.
+        (role.home / ".gitconfig").write_text("[safe]\ndirectory = *\n")
+        return self._shell(role, path)
+
+
+def _with_hosts(build: Build, traffic: Traffic) -> Build:
+    build.reached_hosts = sorted(traffic.reached)
+    build.blocked_hosts = sorted(traffic.blocked) + ([DIRECT_CONNECTION] if traffic.went_round else [])
+    return build

@@ -1,0 +1,40 @@
+"""What tells a person's edits from all else that differs in their tree. It outlasts the process."""
+
+import json
+import logging
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from ..change.rule import Claim
+from ..folder import replace_file
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Memory:
+    kept_out: set[str] = field(default_factory=set)  # request files
+    hidden: set[str] = field(default_factory=set)  # what git ignored at the last look
+    outside: set[str] = field(default_factory=set)  # untracked files that a build wrote, or that git once ignored
+    staged_by_agent: set[str] = field(default_factory=set)
+    changed_by_base: set[str] = field(default_factory=set)  # tracked files that base's build leaves different
+    touched_by_base: set[str] = field(default_factory=set)  # or only writes again
+    # Tracked files that are no edit for as long as they and their blobs stay as they are.
+    left_by_build: dict[str, str] = field(default_factory=dict)
+    converted: dict[str, str] = field(default_factory=dict)
+    base: str = ""
+    claims: dict[str, Claim] = field(default_factory=dict)  # for the files left out of the change on that base
+
+    @staticmethod
+    def load(file: Path) -> "Memory":
+        try:
+            stored = json.loads(file.read_bytes())
+            stored["claims"] = {path: Claim(**claim) for path, claim in stored["claims"].items()}
+            stored |= {name: set(item) for name, item in stored.items() if isinstance(item, list)}
+            return Memory(**stored)
+        except (FileNotFoundError, ValueError, TypeError, KeyError) as error:
+            log.debug("Nothing is known from earlier runs: %r", error)
+            return Memory()
+
+    def save(self, file: Path) -> None:
+        replace_file(file, [json.dumps(asdict(self), default=sorted).encode()])

@@ -1,0 +1,85 @@
+"""How the user's tree differs from a commit, and which of that a person did."""
+
+import contextlib
+import logging
+import os
+import shutil
+from collections.abc import Collection
+
+from ..change.byproducts import Byproducts
+from ..change.paths import entry_for
+from ..change.tree import Survey, Tree
+from ..folder import writing
+from ..git import Git
+from .memory import Memory
+from .repository import staged_new_files
+
+log = logging.getLogger(__name__)
+
+
+class OwnTree:
+    def __init__(self, git: Git) -> None:
+        assert git.cwd
+        self._git = git
+        folder = git.dir / "ccx-loop"  # where `git clean` does not reach
+        with writing(folder):
+            folder.mkdir(exist_ok=True)
+        self._file = folder / "memory.json"
+        self.memory = Memory.load(self._file)
+        self.tree = Tree(git, git.cwd, folder / "index")
+        self.tree.converted = self.memory.converted
+
+    def save(self) -> None:
+        self.memory.save(self._file)
+
+    def point_at(self, commit: str) -> None:
+        index = self.tree.index
+        with writing(index):
+            index.with_suffix(".lock").unlink(missing_ok=True)  # a kill may have left it
+            index.unlink(missing_ok=True)
+            with contextlib.suppress(FileNotFoundError):  # a clone that was never checked out has none
+                shutil.copy2(self._git.dir / "index", index)  # for its stat cache and sparse paths
+        self.tree.point_at(commit)
+
+    def survey(self) -> Survey:
+        return self.noting_hidden(self.tree.survey())
+
+    def noting_hidden(self, survey: Survey) -> Survey:
+        """What git has ignored, a `.env` for one, stays out even if `.gitignore` is rewritten."""
+        memory = self.memory
+        implementers = {path for path, claim in memory.claims.items() if claim.touched}
+        revealed = {path for path in survey.new if entry_for(path, memory.hidden)} - implementers
+        memory.outside = {path for path in memory.outside if os.path.lexists(self.tree.path / path)} | revealed
+        memory.hidden = set(survey.hidden)
+        return survey
+
+    def note_left_by_build(self, survey: Survey, paths: Collection[str]) -> None:
+        for path in survey.edited.keys() & paths:
+            self.memory.left_by_build[path] = self._state(survey, path)
+
+    def edits(self, survey: Survey, byproducts: Collection[str], *, wanted_anyway: Collection[str] = ()) -> list[str]:
+        """A person's. What a build left in the files `wanted_anyway` counts as well."""
+        memory = self.memory
+        edited = [
+            path
+            for path in survey.edited
+            if memory.left_by_build.get(path) != self._state(survey, path) or path in wanted_anyway
+        ]
+        built = Byproducts(self.tree, {*byproducts, *memory.outside})
+        outside = {path for path in survey.new if built.entry_for(path) and path not in wanted_anyway}
+        if outside:
+            outside -= staged_new_files(self._git) - memory.staged_by_agent
+        new = [path for path in survey.new if path not in outside]
+        return sorted({*edited, *new} - memory.kept_out)
+
+    def commit(self, parent: str, edits: Collection[str]) -> str:
+        """The index must be at `parent`, and follows."""
+        if not edits:
+            return parent
+        recorded, refused = self.tree.record(edits)
+        if refused:
+            log.debug("These edits could not be recorded: %s", refused)
+        return parent if recorded == self._git.tree_of(parent) else self._git.commit(recorded, parent, "Your own edits")
+
+    def _state(self, survey: Survey, path: str) -> str:
+        return f"{self.tree.tracked.blobs[path]} {survey.edited[path]}"

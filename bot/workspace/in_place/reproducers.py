@@ -1,0 +1,51 @@
+"""Runs a reviewer's command on the user's machine, which takes a sandbox."""
+
+import logging
+import re
+import shlex
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...core.builds import Build
+from ..builds import Builder, strict_shell
+from ..folder import writing
+from ..process import Shell
+
+log = logging.getLogger(__name__)
+
+# A warning, such as pytest's about its cache, does not make a command fail.
+WRITE_REFUSED = re.compile(r"^(?!.*warning).*read-only file system", re.IGNORECASE | re.MULTILINE)
+
+
+class Reproducers:
+    """`sandbox`, put before a command, runs it with no network, able to write only to the folder that it starts in."""
+
+    def __init__(self, builder: Builder, shell: Shell, root: Path, sandbox: Sequence[str]) -> None:
+        self._builder = builder
+        self._shell = shell
+        self._root = root
+        self._sandbox = sandbox
+        self._holds: bool | None = None if sandbox else False
+
+    def run(self, commit: str, command: str) -> Build | None:
+        with writing("a temporary folder"), tempfile.TemporaryDirectory(prefix="ccx-loop-") as temporary:
+            env = {**self._shell.env, "TMPDIR": temporary, "XDG_CACHE_HOME": f"{temporary}/cache"}
+            shell = Shell(Path(temporary), env)
+            if self._holds is None:
+                self._holds = self._try_out(shell)
+            if not self._holds:
+                return None
+            from_start = ["sh", "-c", 'cd "$0" && exec "$@"', str(self._shell.cwd), *strict_shell(command)]
+            build = self._builder.reproduce(shell, commit, shlex.join([*self._sandbox, *from_start]))
+        if not build.passed and WRITE_REFUSED.search(build.output):
+            log.debug("It needs to write to the tree, so its failure shows nothing: %s", command)
+            return None
+        return build
+
+    def _try_out(self, shell: Shell) -> bool:
+        probe = ["sh", "-c", '[ -w . ] && [ -r "$0" ] && ! [ -w "$0" ] && ! [ -w "$1" ]']
+        code, said = shell.output(["env", *self._sandbox, *probe, str(self._root), str(self._shell.cwd)])
+        if code:
+            log.debug("No reproducer runs, since the sandbox does not start or does not guard the tree: %s", said)
+        return not code
