@@ -86,9 +86,9 @@ def _dispatch(arguments: argparse.Namespace) -> int:
 
 def _action(arguments: argparse.Namespace, flags: dict[str, str], stop_switch: StopSwitch) -> int:
     from .github.main import run_action
-    from .workspace.isolated import Isolated
+    from .workspace.sandbox.confined import confined_trees
 
-    return run_action(flags, stop_switch, Isolated, settle=arguments.settle)
+    return run_action(flags, stop_switch, confined_trees, settle=arguments.settle)
 
 
 def _local(arguments: argparse.Namespace, flags: dict[str, str], stop_switch: StopSwitch) -> int:

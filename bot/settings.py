@@ -13,8 +13,6 @@ from .core.model import Runtime, other
 from .errors import Mistake
 
 KEY_NAMES: dict[Runtime, str] = {"claude": "ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN", "codex": "OPENAI_API_KEY"}
-SECRET_NAME = re.compile(r"TOKEN|SECRET|KEY|PASSWORD|CREDENTIAL|AUTH", re.IGNORECASE)
-SURELY_SECRET = re.compile(r"(_TOKEN|_SECRET|_PASSWORD|_API_KEY|_ACCESS_KEY)$")
 
 
 def _words(value: Any) -> Any:
@@ -108,13 +106,6 @@ class Settings(BaseSettings):
     def base_url(self, runtime: Runtime) -> str | None:
         url = self.openai_base_url if runtime == "codex" else self.anthropic_base_url
         return url.rstrip("/") if url else None
-
-    def secret_values(self) -> list[str]:
-        own = [secret.get_secret_value() for name in SECRET_FIELDS if (secret := getattr(self, name))]
-        passed = [os.environ.get(name, "") for name in self.pass_env if SECRET_NAME.search(name)]
-        passed += [value for name, value in os.environ.items() if SURELY_SECRET.search(name)]
-        # Short values such as "postgres" are ordinary words too; hiding those would mangle reports and block pushes.
-        return [value for value in own if len(value) >= 8] + [value for value in passed if len(value) >= 12]
 
 
 SECRET_FIELDS = ("anthropic_api_key", "claude_code_oauth_token", "openai_api_key", "github_token")

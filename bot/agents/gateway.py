@@ -15,7 +15,7 @@ from ..core.model import Runtime
 from ..errors import Fault, Stopped
 from ..settings import KEY_NAMES, Credential, Settings
 from ..workspace.loopback import HOP_BY_HOP, Handler, serving
-from ..workspace.secrets import Secrets
+from ..workspace.secrets import known_secrets
 from .meter import Meter
 from .model_calls import COUNT_TOKENS, NotAModelCall, model_of
 
@@ -61,7 +61,7 @@ class Ticket:
 class Gateway:
     def __init__(self, settings: Settings, stack: contextlib.ExitStack) -> None:
         self.settings = settings
-        self.secrets = Secrets(settings.secret_values())
+        self.secrets = known_secrets(settings)
         self.tickets: dict[str, Ticket] = {}
         self.client = stack.enter_context(httpx.Client(timeout=TIMEOUT))
         self._port = stack.enter_context(serving(functools.partial(_Handler, self)))

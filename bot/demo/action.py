@@ -5,7 +5,7 @@ import sys
 from urllib.parse import urlsplit
 
 from ..errors import StopSwitch
-from ..github.action import run_action
+from ..github.main import run_action
 from ..workspace.clean.unconfined import unconfined_trees
 
 if __name__ == "__main__":

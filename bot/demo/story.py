@@ -28,7 +28,7 @@ def demo(html: Path) -> int:
         hub.commit(SAMPLE["files"])
         issue = hub.open_issue(**SAMPLE["issue"])
         env = bare_environment(Path(scratch)) | models.env | hub.job_env(hub.label(issue), Path(scratch))
-        bot = [sys.executable, "-P", "-m", f"{__package__}.scratch"]
+        bot = [sys.executable, "-P", "-m", f"{__package__}.action"]
         with subprocess.Popen(bot, env=env | {"VERIFY_CMD": SAMPLE["verify_cmd"]}, stdout=subprocess.PIPE) as job:
             assert job.stdout
             log = []

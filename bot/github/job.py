@@ -26,7 +26,7 @@ from ..workspace.folder import RunFolder
 from ..workspace.git import Git
 from ..workspace.origin import Origin
 from ..workspace.process import Processes
-from ..workspace.secrets import Secrets
+from ..workspace.secrets import known_secrets
 from .api import Api
 from .client import Client
 from .events import OWN_BRANCH, Trigger
@@ -56,7 +56,7 @@ class Job:
         self.settings = settings
         self.stop_switch = stop_switch
         self.outputs: dict[str, object] = {}
-        self.secrets = Secrets(settings.secret_values())
+        self.secrets = known_secrets(settings)
         self.client = Client(Api(runner.github_api_url, runner.github_repository, token, self.secrets, stop_switch))
         self.origin = Origin(runner.github_server_url, runner.github_repository, token)
         self.processes = Processes(stop_switch, self.secrets)

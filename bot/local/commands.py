@@ -24,7 +24,7 @@ from ..workspace.builds import Builder
 from ..workspace.folder import RunFolder
 from ..workspace.in_place import InPlace, find_repository
 from ..workspace.process import Processes
-from ..workspace.secrets import Secrets
+from ..workspace.secrets import Secrets, known_secrets
 from .state_file import StateFile
 from .terminal import Terminal
 from .working_tree import WorkingTree
@@ -42,10 +42,11 @@ class LocalCommands:
         git = find_repository(Path.cwd())
         assert git.cwd
         request = _read_request(request_file) if request_file else None
-        folder = stack.enter_context(_own_folder(git.cwd / ".ccx-loop", Secrets(settings.secret_values())))
+        folder = stack.enter_context(_own_folder(git.cwd / ".ccx-loop", known_secrets(settings)))
         processes = Processes(stop_switch, folder.secrets)
         self._settings = settings
-        self._workspace = stack.enter_context(InPlace(settings, Builder(settings, processes, folder), folder, git))
+        builder = Builder(settings, processes, folder)
+        self._workspace = stack.enter_context(InPlace(builder, folder, git, start=Path.cwd()))
         if kept := request_file or find_request():
             self._workspace.keep_out(kept)
         self._store = StateFile(folder)

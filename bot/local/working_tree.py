@@ -22,9 +22,7 @@ class WorkingTree:
         return self._request
 
     def checked_out(self) -> str:
-        if commit := self._git.maybe("rev-parse", "--verify", "--quiet", "HEAD^{commit}"):
-            return commit
-        raise Mistake("This repository has no commit yet.", "Make a first one.")
+        return self._workspace.checked_out()
 
     def holds(self, state: State) -> bool:
         """False once the user has committed, or put away, what that state's last run left."""
@@ -38,16 +36,14 @@ class WorkingTree:
         return not state.change.files or bool(self._workspace.edits_since(base))
 
     def tips(self) -> tuple[str, str]:
+        self._workspace.follow_head()
         base = self.checked_out()
         change = self._store.state.change
         if not change:
-            self._workspace.note_ignored()
             self.refuse_if_dirty(base)
             return base, base
         last = change.head if base == change.base and self._git.has(change.head) else base  # git prunes old snapshots
-        self._workspace.edits_since(last)
-        tree = self._workspace.tree.record()
-        return base, last if tree == self._git.tree_of(last) else self._git.commit(tree, last, "Your own edits")
+        return base, self._workspace.take_edits(last)
 
     def refuse_if_dirty(self, base: str) -> None:
         if edits := self._workspace.edits_since(base):

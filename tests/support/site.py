@@ -73,7 +73,7 @@ class Job:
 
 
 class Site:
-    """Jobs run on a scratch clone, which needs no root. With `isolated = True` they are the real `ccx-loop action`."""
+    """Jobs run unconfined, which needs no root. With `isolated = True` they are the real `ccx-loop action`."""
 
     def __init__(self, folder, hub, models):
         self.folder, self.hub, self.isolated = folder, hub, False
@@ -86,7 +86,7 @@ class Site:
         """A variable set to None is left out."""
         runner = self.hub.job_env(event, self.folder, depth=depth)
         env = bare_environment(self.folder / f"runner-{len(self._jobs)}") | runner | self.env | env
-        argv = argv or ([CCX_LOOP, "action"] if self.isolated else [sys.executable, "-Pm", "ccx_loop.demo.scratch"])
+        argv = argv or ([CCX_LOOP, "action"] if self.isolated else [sys.executable, "-Pm", "ccx_loop.demo.action"])
         self._jobs.append(Job(argv, {name: value for name, value in env.items() if value is not None}))
         return self._jobs[-1]
 
