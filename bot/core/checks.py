@@ -6,7 +6,7 @@ from pydantic import Field
 
 from .builds import Build
 from .model import Model
-from .results import TestResults
+from .results import Comparison, TestResults, compare, flaked, is_among
 
 
 class Passed(Model):
@@ -17,6 +17,7 @@ class Failed(Model):
     kind: Literal["failed"] = "failed"
     build: Build | None = None  # None if results per test settled it without one
     tests: list[str] = []  # those that fail, where their names are known
+    gone: list[str] = []  # without a build: those that ran on base and no longer do
 
 
 class Inconclusive(Model):
@@ -43,6 +44,29 @@ class TestEdits(Model):
     altered: dict[str, str] = {}
     excerpt: str = ""  # the altered lines, as a short diff
     conditional_skips: bool = False  # it adds skips, and every one depends on a condition
+    renamed: dict[str, str] = {}  # tests' old bare names, with their new ones
+    written: list[str] = []  # the bare names of the tests that it adds or changes
+    changed: list[str] = []  # those of `written` that base has too
+    switched_off: list[str] = []  # new tests with a skip that no condition guards, or an `.only`, as `path::name`
+
+    def compare(self, base: TestResults | None, head: TestResults | None) -> Comparison:
+        return compare(base, head, conditional_skips=self.conditional_skips, renamed=self.renamed, written=self.written)
+
+    def own_tests(self, base: TestResults | None, head: TestResults) -> list[str]:
+        """The ids of those among head's results that the change adds or changes."""
+        added = set(self.compare(base, head).new)
+        return [test for test in head.by_test if test in added or self._writes(test, base)]
+
+    def own_flakes(self, base: TestResults | None, first: TestResults | None, second: TestResults | None) -> list[str]:
+        """Of the tests that passed only in the `second` build of head, those that are new or changed."""
+        added = set(self.compare(base, second).new)
+        return [test for test in flaked(first, second) if test in added or self._writes(test, base)]
+
+    def _writes(self, test: str, base: TestResults | None) -> bool:
+        """An old test elsewhere may have the same bare name as one that was written."""
+        if base and test in base.by_test:
+            return is_among(test, self.changed)
+        return is_among(test, self.written)
 
 
 class TestChecks(Model):
@@ -52,3 +76,4 @@ class TestChecks(Model):
     new_tests: Check  # passed: the new tests fail on the old code, as they should
     new_tests_before: TestResults | None = None  # just the new and changed tests, on the old code
     new_tests_after: TestResults | None = None  # the same tests, on head
+    only_failed_to_load: bool = False  # the new tests do fail on the old code, but none by an assertion

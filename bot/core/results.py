@@ -1,5 +1,12 @@
-"""A build's results, test by test, and how two builds' results differ."""
+"""A build's results, test by test, and how two builds' results differ.
 
+An id is a test's place and its name, joined by `::`, as in `tests/test_calc.py::test_mean[empty]`. A failure that
+belongs to a whole file, package or class has just that place for its id. A repeated id ends in ` #2`, ` #3` and so on.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,6 +14,12 @@ from .model import Model
 
 # `unloaded` is a test, or a whole file, that failed because something could not be found, imported or compiled.
 Result = Literal["passed", "failed", "unloaded", "skipped"]
+FAILING = ("failed", "unloaded")
+
+_REPEAT = re.compile(r" #\d+$")
+_CASE = re.compile(r"(?:^|::)(?:(?:Test|Example|Fuzz)\w*(/.*)|[\w.]+([\[({].*[\])}]))$")
+_PLACEHOLDER = re.compile(r"%[a-z#]|\$\{[^}]*\}|\$\w[\w.]*")
+_SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 
 
 class TestResults(Model):
@@ -15,7 +28,8 @@ class TestResults(Model):
     passed: int = 0
     failed: int = 0  # unloaded ones included
     skipped: int = 0
-    by_test: dict[str, Result] = {}  # by id, which holds no line number; empty if the runner gave only counts
+    by_test: dict[str, Result] = {}  # by id, which holds no line number; beside counts alone, at most the failures
+    partial: bool = False  # the build timed out, or printed too much to read: a test that is absent may have run
 
     @property
     def ran(self) -> int:
@@ -23,7 +37,27 @@ class TestResults(Model):
 
     @property
     def failures(self) -> list[str]:
-        return [test for test, result in self.by_test.items() if result in ("failed", "unloaded")]
+        return [test for test, result in self.by_test.items() if result in FAILING]
+
+    @property
+    def named(self) -> bool:
+        """Whether every test that ran is in `by_test`."""
+        return not self.partial and len(self.by_test) - len(_skipped(self.by_test)) == self.ran
+
+    @property
+    def failures_named(self) -> bool:
+        return not self.partial and len(self.failures) == self.failed
+
+    @property
+    def reached_tests(self) -> bool:
+        """False if all that happened is that files could not be loaded."""
+        return self.ran > len([test for test in self.failures if "::" not in test])
+
+    @classmethod
+    def of(cls, by_test: Mapping[str, Result]) -> "TestResults":
+        results = list(by_test.values())
+        failed = sum(result in FAILING for result in results)
+        return cls(passed=results.count("passed"), failed=failed, skipped=results.count("skipped"), by_test={**by_test})
 
 
 @dataclass(frozen=True)
@@ -33,21 +67,184 @@ class Comparison:
     gone: tuple[str, ...] = ()  # ran on base; absent or skipped on head
     fewer: int = 0  # with counts alone: how many fewer tests ran
     new: tuple[str, ...] = ()  # ran on head only
-    new_skipped: tuple[
-        str, ...
-    ] = ()  # new, and switched off; not those that a condition skips beside new ones that ran
+    # New, and switched off; not those that a condition skips beside new ones that ran.
+    new_skipped: tuple[str, ...] = ()
     more_skipped: int = 0  # the same, with counts alone
     none_ran: bool = False  # although some did on base
 
 
-def compare(base: TestResults | None, head: TestResults | None, *, conditional_skips: bool = False) -> Comparison:
-    """`conditional_skips` says that every skip which the change adds depends on a condition."""
-    if not base:
+def compare(
+    base: TestResults | None,
+    head: TestResults | None,
+    *,
+    conditional_skips: bool = False,
+    renamed: Mapping[str, str] | None = None,
+    written: Collection[str] = (),
+) -> Comparison:
+    """The keywords are what the diff says; `TestEdits.compare` fills them in.
+
+    `conditional_skips`: every skip that the change adds depends on a condition. `renamed`: old bare names, with their
+    new ones. `written`: the bare names of the tests that the change adds or changes.
+    """
+    if not base or base.partial or (head and head.partial):
         return Comparison()
-    if not head or not head.ran:
-        return Comparison(none_ran=base.ran > 0)
-    return Comparison(fewer=max(0, base.ran - head.ran))
+    if base.reached_tests and not (head and head.ran):
+        return Comparison(none_ran=True)
+    if not head:
+        return Comparison()
+    if not (base.named and head.named):
+        return _by_counts(base, head, conditional_skips)
+
+    pairs = _pairs(base.by_test, head.by_test, renamed or {})
+    gone = [test for test in base.by_test if _is_gone(test, base, head, pairs)]
+    known = {now for was, nows in pairs.items() for now in nows if _is_known(base.by_test[was], head.by_test[now])}
+    others = [test for test in head.by_test if test not in known]
+    if may_have_stopped_early(base, head):
+        others = [test for test in others if is_among(test, written)]
+    paired = {now for nows in pairs.values() for now in nows}
+    # Another case of a test that base skips already was not switched off by this change.
+    skipped_before = {_family(test) for test in _skipped(base.by_test)}
+    new = [test for test in others if head.by_test[test] != "skipped"]
+    new_skipped = [
+        test
+        for test in others
+        if head.by_test[test] == "skipped" and test not in paired and _family(test) not in skipped_before
+    ]
+    if conditional_skips and new:
+        return Comparison(gone=tuple(gone), new=tuple(new))
+    unnamed_skips = _unnamed_skips(base) or _unnamed_skips(head)
+    if unnamed_skips and not may_have_stopped_early(base, head):
+        return Comparison(tuple(gone), new=tuple(new), more_skipped=max(0, head.skipped - base.skipped - len(gone)))
+    return Comparison(gone=tuple(gone), new=tuple(new), new_skipped=tuple(new_skipped))
 
 
-def same_failures(base: TestResults | None, head: TestResults | None) -> bool:
-    return bool(base and head and head.failures and {*head.failures} <= {*base.failures})
+def same_failures(base: TestResults | None, head: TestResults | None) -> list[str]:
+    """Head's failures, if it has some and base has each of them too. Empty if one is new, or if that is unknown."""
+    if not base or not head or not all(each.failures_named and each.reached_tests for each in (base, head)):
+        return []
+    if any(base.by_test.get(test) != head.by_test[test] for test in head.failures):
+        return []
+    return head.failures
+
+
+def flaked(first: TestResults | None, second: TestResults | None) -> list[str]:
+    """The tests that failed in one build of a commit and passed in the next."""
+    if not first or not second or not second.failures_named:
+        return []
+    if second.named:
+        return [test for test in first.failures if _passes(test, second)]
+    return [test for test in first.failures if test not in second.by_test]
+
+
+def may_have_stopped_early(base: TestResults, head: TestResults) -> bool:
+    """A runner may stop at a failure, so with that one mended, head can reach old tests that base never did."""
+    return base.failed > head.failed or any(test not in head.failures for test in base.failures)
+
+
+def bare_name(test: str) -> str:
+    """A test's own name, without its place or its parameters."""
+    return _REPEAT.sub("", _family(test)).rpartition("::")[2]
+
+
+def is_among(test: str, names: Iterable[str]) -> bool:
+    """Whether one of `names`, as they are written in the source, is this test's."""
+    bare = bare_name(test)
+    return any(_is_called(bare, name) for name in names)
+
+
+def _is_called(bare: str, name: str) -> bool:
+    """A title in the source may hold placeholders, such as `%s`, that the runner fills in."""
+    words = _PLACEHOLDER.split(name)
+    if len(words) == 1 or not "".join(words).strip():
+        return bare == name
+    rest = bare.removeprefix(words[0])
+    for word in filter(None, words[1:-1]):
+        _, found, rest = rest.partition(word)
+        if not found:
+            return False
+    return bare.startswith(words[0]) and rest.endswith(words[-1])
+
+
+def _by_counts(base: TestResults, head: TestResults, conditional_skips: bool) -> Comparison:
+    if not base.reached_tests:
+        return Comparison()
+    fewer = max(0, base.ran - head.ran)
+    if (conditional_skips and head.ran > base.ran) or may_have_stopped_early(base, head):
+        return Comparison(fewer=fewer)
+    return Comparison(fewer=fewer, more_skipped=max(0, head.skipped - base.skipped - fewer))
+
+
+def _pairs(base: Mapping[str, Result], head: Mapping[str, Result], renamed: Mapping[str, str]) -> dict[str, list[str]]:
+    """Each of base's tests with what became of it: one test or, if it has other parameters now, several."""
+    pairs = {test: [test] for test in base if test in head}
+
+    def new_name(test: str) -> str:
+        bare = bare_name(test)
+        return next((new for old, new in renamed.items() if _is_called(bare, old)), bare)
+
+    def own_name(test: str) -> str:
+        bare = bare_name(test)
+        return next((new for new in renamed.values() if _is_called(bare, new)), bare)
+
+    def pair(group: Callable[[str], str], was: Callable[[str], object], now: Callable[[str], object]) -> None:
+        taken = {test for tests in pairs.values() for test in tests}
+        waiting = defaultdict(list)
+        for tests in _grouped([test for test in head if test not in taken], group):
+            waiting[now(tests[0])].append(tests)
+        for tests in _grouped([test for test in base if test not in pairs], group):
+            if candidates := waiting[was(tests[0])]:
+                pairs.update(dict.fromkeys(tests, candidates.pop(0)))
+
+    pair(str, lambda test: (new_name(test), _case(test)), lambda test: (own_name(test), _case(test)))
+    pair(str, lambda test: (bare_name(test), _case(test)), lambda test: (bare_name(test), _case(test)))
+    pair(_family, _family, _family)
+    pair(_family, new_name, own_name)
+    return pairs
+
+
+def _grouped(tests: list[str], key: Callable[[str], str]) -> list[list[str]]:
+    groups = defaultdict(list)
+    for test in tests:
+        groups[key(test)].append(test)
+    return list(groups.values())
+
+
+def _is_gone(test: str, base: TestResults, head: TestResults, pairs: Mapping[str, list[str]]) -> bool:
+    if base.by_test[test] == "skipped":
+        return False
+    if test in pairs:
+        return all(head.by_test[now] == "skipped" for now in pairs[test])
+    return base.by_test[test] == "passed" or not _passes(test, head)
+
+
+def _is_known(was: Result, now: Result) -> bool:
+    """A test that was skipped, and runs now, counts as new."""
+    return was != "skipped" or now == "skipped"
+
+
+def _passes(failure: str, results: TestResults) -> bool:
+    """A failure of a whole file or class is over when the tests in it show up instead."""
+    if failure in results.by_test:
+        return results.by_test[failure] == "passed"
+    return bool(_SCRIPT.search(failure)) or any(
+        test.startswith((f"{failure}::", f"{failure}.")) for test in results.by_test
+    )
+
+
+def _case(test: str) -> str:
+    found = _CASE.search(_REPEAT.sub("", test))
+    return (found[1] or found[2]) if found else ""
+
+
+def _family(test: str) -> str:
+    """The id that all cases of a parametrised test share."""
+    case = _case(test)
+    return _REPEAT.sub("", test).removesuffix(case) if case else test
+
+
+def _skipped(by_test: Mapping[str, Result]) -> list[str]:
+    return [test for test, result in by_test.items() if result == "skipped"]
+
+
+def _unnamed_skips(results: TestResults) -> int:
+    return results.skipped - len(_skipped(results.by_test))

@@ -1,18 +1,59 @@
 """Runs the user's commands, and reproducers, and says what happened."""
 
+import contextlib
 import shutil
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Protocol
 
 from ..core.builds import Build, Stage
+from ..core.results import TestResults
 from ..settings import Settings
 from .folder import RunFolder
-from .process import Processes, Shell
+from .plain_text import excerpt, plain
+from .process import LOG_HEAD_BYTES, LOG_TAIL_BYTES, Processes, Shell
 
 REPRO_SECONDS = 120
+WHOLE_LOG_BYTES = LOG_HEAD_BYTES + LOG_TAIL_BYTES  # a longer log lacks its middle
+
+
+@dataclass(frozen=True)
+class Printed:
+    """What a command printed, as plain text."""
+
+    text: str
+    cut: bool = False  # its middle is missing
+
+
+@dataclass(frozen=True)
+class Collected:
+    output: str  # without the lines that were printed only for the collector
+    tests: TestResults | None = None
+    could_not_load: bool = False  # if the command failed, that is why
+
+
+@dataclass(frozen=True)
+class Collection:
+    """What one command runs with, and what reads its results afterwards."""
+
+    env: Mapping[str, str] = field(default_factory=dict)
+    finish: Callable[[Printed], Collected] = lambda printed: Collected(printed.text)
+
+
+class Collector(Protocol):
+    def collecting(self, stage: Stage, script: str, shell: Shell) -> AbstractContextManager[Collection]:
+        """Entered before `script` runs, and left when its results have been read."""
 
 
 class Builder:
-    def __init__(self, settings: Settings, processes: Processes, folder: RunFolder) -> None:
-        self._settings, self._processes, self._folder = settings, processes, folder
+    def __init__(
+        self, settings: Settings, processes: Processes, folder: RunFolder, collector: Collector | None = None
+    ) -> None:
+        self._settings = settings
+        self._processes = processes
+        self._folder = folder
+        self._collector = collector
         self._limit = settings.verify_minutes * 60
 
     def setup(self, shell: Shell, commit: str) -> Build:
@@ -34,16 +75,35 @@ class Builder:
         if not script:
             return Build(commit=commit, stage=stage, exit_code=0, seconds=0, output="", log="")
         log = self._folder.new_log(stage)
-        ended = self._processes.run(strict_shell(script), shell, log=log, timeout=limit)
-        return Build(
+        # The log is read afterwards, which never slows the build. It is opened now, as a build may delete it.
+        with self._collecting(stage, script, shell) as collection, log.open("w+b") as file:
+            ended = self._processes.run(strict_shell(script), shell, log=log, timeout=limit, env=collection.env)
+            collected = collection.finish(self._printed(file.read(2 * WHOLE_LOG_BYTES)))
+        build = Build(
             commit=commit,
             stage=stage,
             exit_code=ended.code,
             timed_out=ended.timed_out,
             seconds=ended.seconds,
-            output=ended.excerpt,
+            output=excerpt(collected.output),
             log=log.name,
+            tests=collected.tests,
         )
+        if not build.timed_out:
+            build.failed_to_load = not build.passed and (collected.could_not_load or build.could_not_run)
+        elif build.tests:
+            build.tests.partial = True
+        return build
+
+    def _collecting(self, stage: Stage, script: str, shell: Shell) -> AbstractContextManager[Collection]:
+        if self._collector:
+            return self._collector.collecting(stage, script, shell)
+        return contextlib.nullcontext(Collection())
+
+    def _printed(self, log: bytes) -> Printed:
+        # Scrubbed again, since a colour code may have split a secret.
+        text = self._processes.secrets.scrub_text(plain(log.decode(errors="replace")))
+        return Printed(text, cut=len(log) > WHOLE_LOG_BYTES)
 
 
 def strict_shell(script: str) -> list[str]:

@@ -1,0 +1,124 @@
+"""The summaries that pytest, unittest, jest, vitest and mocha print: for when the recorder could not listen."""
+
+import re
+from collections.abc import Iterator
+
+from ...core.results import Result
+from .loading import failure
+from .tally import Case, Tally, counted
+
+PYTEST_NAMES_OPTION = "-rpxXfE"  # its summary then names every test but the skipped ones
+
+_PYTEST_END = re.compile(r"^(?:=+ )?((?:\d{1,9} [a-z ]+(?:, )?){1,12}|no tests ran) in [\d.]+(?:s| seconds)\b.*", re.M)
+_PYTEST_NAME = re.compile(
+    r"^(PASSED|FAILED|ERROR|XFAIL|XPASS) ([^\s\[]+(?:\[.{0,500}?\](?= - |$))?)(?: - (.*))?$", re.M
+)
+_PYTEST_PASSED = re.compile(r"^PASSED \S+::.*\n", re.M)
+_UNITTEST_END = re.compile(r"^Ran (\d{1,9}) tests? in [\d.]+s\n\n(?:OK|FAILED|NO TESTS RAN)(.*)", re.M)
+_UNITTEST_NAME = re.compile(r"(?:FAIL|ERROR): (\S+) \((\S+)\)")
+_JEST_END = re.compile(r"^Tests: +(.*\d total)$", re.M)
+_JEST_HEADING = re.compile(r"^ ?FAIL +(\S+).*|^  ● (.*)", re.M)
+_VITEST_END = re.compile(r"^ +Tests {2}(\d.*\(\d+\)|no tests)$", re.M)
+_VITEST_NAME = re.compile(r"^ FAIL +(?:\|\S+\| +)?(\S+)(?: \[ .* \]| > (.*))$", re.M)
+_MOCHA_END = re.compile(r"^  (\d{1,9} passing \(\w+\)(?:\n  \d{1,9} (?:pending|failing)){0,2})$", re.M)
+
+
+def pytest(output: str) -> Iterator[Tally]:
+    for text, end in runs(output, _PYTEST_END):
+        cases: dict[str, Result] = {}
+        names = _PYTEST_NAME.findall(text.rpartition("short test summary info")[2])
+        for word, test, message in names:
+            if word in ("FAILED", "ERROR"):
+                cases[test] = failure(message if "::" in test else text)
+            else:
+                cases[test] = "passed" if word == "PASSED" else "skipped"
+        yield counted(
+            list(cases.items()),
+            passed=_count(end[1], "passed"),
+            failed=_count(end[1], "failed|errors?"),
+            skipped=_count(end[1], "skipped|xfailed|xpassed"),
+        )
+
+
+def without_pytest_passes(output: str) -> str:
+    return _PYTEST_PASSED.sub("", output)
+
+
+def unittest(output: str) -> Iterator[Tally]:
+    for text, end in runs(output, _UNITTEST_END):
+        cases: dict[str, Result] = {}
+        for block in text.split("=" * 70 + "\n")[1:]:
+            if found := _UNITTEST_NAME.match(block):
+                cases[_unittest_id(found[1], found[2])] = failure(block)
+        stated = {word: int(count) for word, count in re.findall(r"(\w[a-z ]{0,30})=(\d{1,9})", end[2])}
+        # Each failing subtest is counted, but has its test's name.
+        failed = len(cases) or stated.get("failures", 0) + stated.get("errors", 0)
+        failed += stated.get("unexpected successes", 0)
+        skipped = stated.get("skipped", 0) + stated.get("expected failures", 0)
+        yield counted(list(cases.items()), passed=int(end[1]) - failed - skipped, failed=failed, skipped=skipped)
+
+
+def _unittest_id(name: str, place: str) -> str:
+    if place.startswith("unittest.loader."):
+        return name
+    if name.startswith(("setUp", "tearDown")):
+        return place
+    return f"{place.removesuffix(f'.{name}')}::{name}"
+
+
+def jest(output: str) -> Iterator[Tally]:
+    for text, end in runs(output, _JEST_END):
+        cases: dict[str, Result] = {}
+        file = ""
+        for heading, error in sections(text, _JEST_HEADING):
+            if heading[1]:
+                file = heading[1].removeprefix("./")
+            elif heading[2] == "Test suite failed to run":
+                cases[file] = failure(error)
+            elif heading[2] != "Console":
+                cases["::".join([file, *heading[2].split(" › ")])] = failure(error)
+        yield _with_failed_files(list(cases.items()), end[1])
+
+
+def vitest(output: str) -> Iterator[Tally]:
+    for text, end in runs(output, _VITEST_END):
+        cases: dict[str, Result] = {}
+        for heading, error in sections(text, _VITEST_NAME):
+            titles = heading[2].split(" > ") if heading[2] else []
+            cases["::".join([heading[1], *titles])] = failure(error)
+        yield _with_failed_files(list(cases.items()), end[1])
+
+
+def _with_failed_files(cases: list[Case], summary: str) -> Tally:
+    """Neither jest nor vitest counts a file that cannot be loaded among its tests."""
+    failed = _count(summary, "failed") + sum("::" not in test for test, _ in cases)
+    skipped = _count(summary, "skipped|todo|expected fail")
+    return counted(cases, passed=_count(summary, "passed"), failed=failed, skipped=skipped)
+
+
+def mocha(output: str) -> Iterator[Tally]:
+    for end in _MOCHA_END.findall(output):
+        yield counted([], passed=_count(end, "passing"), failed=_count(end, "failing"), skipped=_count(end, "pending"))
+
+
+def runs(output: str, end: re.Pattern[str]) -> Iterator[tuple[str, re.Match[str]]]:
+    """Each closing line, with what was printed since the one before."""
+    start = 0
+    for found in end.finditer(output):
+        yield output[start : found.start()], found
+        start = found.end()
+
+
+def sections(output: str, heading: re.Pattern[str]) -> Iterator[tuple[re.Match[str], str]]:
+    """Each heading, with what was printed until the next."""
+    previous = None
+    for found in heading.finditer(output):
+        if previous:
+            yield previous, output[previous.end() : found.start()]
+        previous = found
+    if previous:
+        yield previous, output[previous.end() :]
+
+
+def _count(summary: str, words: str) -> int:
+    return sum(int(count) for count in re.findall(rf"\b(\d{{1,9}}) (?:{words})\b", summary))
