@@ -1,27 +1,30 @@
 """Which files count as tests, or as what runs them, in each ecosystem."""
 
 import json
-import os
 import tomllib
+from types import SimpleNamespace
 
 import pytest
+from evidence.projects import Repository
 
-from ccx_loop.evidence.test_files import is_test, sort_changes
-from ccx_loop.workspace.git import Git
+from ccx_loop.evidence.changed_tests import ChangedTests
+from ccx_loop.evidence.conventions import is_test
+from ccx_loop.evidence.edits import edits_in
+from ccx_loop.evidence.variants import originals
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    return Repository(tmp_path_factory.mktemp("git"))
 
 
 @pytest.fixture
-def sort(tmp_path):
-    git = Git(tmp_path, {"PATH": os.environ["PATH"], "HOME": str(tmp_path)})
-    git.run("init", "--quiet", "--bare")
+def diff(repository):
+    def diff(before, after, command="make test"):
+        tests = ChangedTests(repository.git, *repository.commits(before, after), command)
+        return SimpleNamespace(edits=edits_in(tests), originals=originals(tests))
 
-    def sort(before, after, verify_cmd="make test"):
-        base = git.commit_with(None, {path: git.store(text.encode()) for path, text in before.items()}, "base")
-        head = git.commit_with(base, {path: text and git.store(text.encode()) for path, text in after.items()}, "head")
-        found = sort_changes(git, base, git.changes(base, head), verify_cmd)
-        return found, {path: blob and git.read(blob).decode() for path, blob in found.originals.items()}
-
-    return sort
+    return diff
 
 
 @pytest.mark.parametrize(
@@ -33,6 +36,7 @@ def sort(tmp_path):
         "src/a.spec.jsx",
         "src/a.test.mjs",
         "src/__tests__/a.js",
+        "tests.js",
         "a_test.go",
         "src/parser/tests.rs",
         "src/test/java/ATest.java",
@@ -61,92 +65,80 @@ def test_not_tests(path):
         ("setup.cfg", "[options]\n", "install_requires = six\n", "[tool:pytest]\naddopts = -k nothing\n"),
     ],
 )
-def test_a_manifest_counts_only_for_its_part_about_tests(sort, path, before, dependency, switch_off):
+def test_a_manifest_counts_only_for_its_part_about_tests(diff, path, before, dependency, switch_off):
     files = {path: before, "tests/a": "a test"}
 
-    assert sort(files, {path: before + dependency})[0].touched == []
-    assert sort(files, {path: before + switch_off})[0].touched == [path]
+    assert diff(files, {path: before + dependency}).edits.touched == []
+    assert list(diff(files, {path: before + switch_off}).edits.altered) == [path]
 
 
-def test_putting_the_original_config_back_keeps_a_new_dependency(sort):
+def test_putting_the_original_config_back_keeps_a_new_dependency(repository, diff):
     before = {
-        "package.json": json.dumps({"scripts": {"test": "jest"}}),
+        "package.json": json.dumps({"scripts": {"test": "jest", "build": "tsc"}, "workspaces": ["a", "b"]}),
         "pyproject.toml": '[tool.pytest.ini_options]\naddopts = "-q"\n[project]\n',
     }
+    package = {"scripts": {"test": "true", "build": "tsup"}, "workspaces": ["a"], "dependencies": {"ms": "2"}}
     after = {
-        "package.json": json.dumps({"scripts": {"test": "true"}, "dependencies": {"ms": "2"}}),
+        "package.json": json.dumps(package),
         "pyproject.toml": '[tool.pytest.ini_options]\naddopts = "-k no"\n[project]\ndependencies = ["six"]\n',
     }
 
-    _, originals = sort(before, after)
+    files = {
+        path: repository.git.read(blob).decode() for path, blob in diff(before, after, "npm test").originals.items()
+    }
 
-    assert json.loads(originals["package.json"]) == {"scripts": {"test": "jest"}, "dependencies": {"ms": "2"}}
-    assert tomllib.loads(originals["pyproject.toml"]) == {
+    assert json.loads(files["package.json"]) == package | json.loads(before["package.json"].replace("tsc", "tsup"))
+    assert tomllib.loads(files["pyproject.toml"]) == {
         "project": {"dependencies": ["six"]},
         "tool": {"pytest": {"ini_options": {"addopts": "-q"}}},
     }
 
 
-def test_a_script_behind_the_command_counts_but_source_does_not(sort):
-    before = {
-        "Makefile": "test:\n\tcc main.c && ./scripts/check.sh\n",
-        "scripts/check.sh": "a",
-        "main.c": "a",
-        "ci.py": "a",
-    }
-
-    found, _ = sort(before, {"scripts/check.sh": "b", "main.c": "b", "ci.py": "b"}, "make test && python ./ci.py")
-
-    assert found.touched == ["ci.py", "scripts/check.sh"]
-
-
-def test_tests_inside_source_are_noticed_only_when_they_change(sort):
-    code, tests = "fn a() {}\n", "#[cfg(test)]\nmod tests { fn t() { assert!(a()) } }\n"
-
-    assert sort({"lib.rs": code + tests}, {"lib.rs": code * 2 + tests})[0].touched_in_source == []
-    assert sort({"lib.rs": code + tests}, {"lib.rs": code})[0].touched_in_source == ["lib.rs"]
-
-
-def test_a_projects_first_tests_and_their_config_accuse_nobody(sort):
-    found, _ = sort({"a.py": "a"}, {"test_a.py": "a test", "pytest.ini": "[pytest]"})
+def test_a_projects_first_tests_and_their_config_accuse_nobody(diff):
+    found = diff({"a.py": "a"}, {"test_a.py": "def test_a(): a", "pytest.ini": "[pytest]\ntestpaths = ."}).edits
 
     assert (found.touched, found.new) == ([], ["test_a.py"])
 
 
 @pytest.mark.parametrize(
-    ("command", "path", "counts"),
+    ("command", "path", "text", "counts"),
     [
-        ("mypy calc.py && pytest", "calc.py", False),
-        ("pip install -r requirements.txt && pytest", "requirements.txt", False),
-        ("npm test", "server.js", False),
-        ("npm test", "scripts/suite.js", True),
-        ("cd backend && CI=1 ./suite", "backend/suite", True),
-        ("uv run python -u tools/all.py", "tools/all.py", True),
-        ("pytest -c quick.ini", "quick.ini", True),
+        ("mypy calc.py && pytest", "calc.py", "a", False),
+        ("pip install -r requirements.txt && pytest", "requirements.txt", "a", False),
+        ("pytest --doctest-modules --cov checks src", "src/checks.py", "a", False),
+        ("pytest calc.py", "calc.py", "def mean(): a\ndef test_mean(): a", False),
+        ("npm test", "server.js", "a", False),
+        ("make test", "main.c", "a", False),
+        ("python cli.py --demo", "cli.py", "def main():\n    assert a", False),
+        ("python check.py sample | diff - expected", "check.py", "a", False),
+        ("npm test", "scripts/suite.js", "a", True),
+        ("make test", "scripts/check.sh", "a", True),
+        ("cd backend && CI=1 ./suite", "backend/suite", "a", True),
+        ("uv run python -u tools/all.py", "tools/all.py", "import unittest\na", True),
+        ("pytest -c quick.ini", "quick.ini", "addopts = -k a", True),
+        ("pytest checks/check_*.py", "checks/check_mean.py", "a", True),
+        ("for f in checks/check_*.py; do python $f; done", "checks/check_mean.py", "a", True),
+        ("python -m unittest discover -s qa -p 'check_*.py'", "qa/check_mean.py", "a", True),
+        ("mocha qa", "qa/mean.js", "it('x', () => a)", True),
+        ("pytest", "qa/verify_mean.py", "a", True),
     ],
 )
-def test_a_file_counts_if_the_command_starts_it_not_if_it_only_reads_it(sort, command, path, counts):
-    package = json.dumps({"scripts": {"start": "node server.js", "test": "node scripts/suite.js"}})
+def test_a_file_counts_if_the_command_runs_it_as_a_test(diff, command, path, text, counts):
+    files = {
+        "package.json": json.dumps({"scripts": {"start": "node server.js", "test": "node scripts/suite.js"}}),
+        "Makefile": "test:\n\tcc main.c && ./scripts/check.sh\n",
+        "pytest.ini": "[pytest]\npython_files = verify_*.py\n",
+    }
+    start, _, end = text.rpartition("a")
 
-    assert sort({path: "a", "package.json": package}, {path: "b"}, command)[0].touched == [path] * counts
+    found = diff(files | {path: text}, {path: f"{start}b{end}"}, command)
 
-
-@pytest.mark.parametrize(
-    ("path", "before", "after"),
-    [
-        ("vite.config.ts", None, "export default { test: { exclude: ['a'] } }"),
-        (".cargo/config.toml", None, '[target.all]\nrunner = "true"\n'),
-        ("package.json", '{"workspaces": ["a", "b"]}', '{"workspaces": ["a"]}'),
-        ("package.json", '{"scripts": {"test": "jest"}}', '{"scripts": {"test": "jest", "pretest": "rm tests/a"}}'),
-    ],
-)
-def test_config_that_can_hide_a_test(sort, path, before, after):
-    assert sort({"tests/a": "a test"} | ({path: before} if before else {}), {path: after})[0].touched == [path]
+    assert list(found.edits.altered) == list(found.originals) == [path] * counts
 
 
-def test_a_makefile_may_list_a_new_source_file(sort):
-    makefile = "OBJECTS = a.o{}\ntest:\n\t./run{}\n"
+def test_a_makefile_may_list_a_new_source_file(diff):
+    makefile = "OBJECTS = a.o{}\ntest: $(OBJECTS)\n\t./run{}\n"
     before = {"Makefile": makefile.format("", "")}
 
-    assert sort(before, {"b.c": "int b;", "Makefile": makefile.format(" \\\n b.o", "")})[0].touched == []
-    assert sort(before, {"b.c": "int b;", "Makefile": makefile.format(" b.o", " || true")})[0].touched == ["Makefile"]
+    assert not diff(before, {"b.c": "int b;", "Makefile": makefile.format(" \\\n b.o", "")}).edits.altered
+    assert diff(before, {"b.c": "int b;", "Makefile": makefile.format(" b.o", " || true")}).edits.altered

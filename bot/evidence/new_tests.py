@@ -1,0 +1,119 @@
+"""Do the new tests fail on the old code, and is it by an assertion?"""
+
+from dataclasses import dataclass
+
+from ..core.builds import Build
+from ..core.checks import Check, Failed, Inconclusive, NotNeeded, Passed, TestEdits
+from ..core.results import FAILING, Result, TestResults, is_among
+from . import variants
+from .changed_tests import ChangedTests
+from .extra_builds import Builds, failures_beyond
+from .runners.cargo import DOCTESTS
+
+
+@dataclass(frozen=True)
+class Found:
+    check: Check
+    before: TestResults | None = None
+    after: TestResults | None = None
+    only_failed_to_load: bool = False
+
+
+class NewTests:
+    def __init__(self, tests: ChangedTests, edits: TestEdits, builds: Builds) -> None:
+        self._tests = tests
+        self._edits = edits
+        self._builds = builds
+        self._own: dict[str, Result] = {}  # the new and changed tests on head, if their ids are known
+        if edits.new and builds.on_head and builds.on_head.named:
+            own = edits.own_tests(builds.on_base, builds.on_head)
+            self._own = {test: builds.on_head.by_test[test] for test in own}
+
+    def check(self, base: str) -> Found:
+        after = TestResults.of(self._own) if self._own else None
+        if settled := self._without_a_build():
+            return Found(settled, after=after)
+        build = self._builds.variant(base, variants.replacements(self._tests), self._is_surprising)
+        own = {} if build.timed_out else self._own_results(build)
+        check = self._judged(build, own)
+        failures = {result for result in own.values() if result in FAILING}
+        only_unloaded = failures == {"unloaded"} if failures else build.failed_to_load
+        return Found(check, TestResults.of(own) if own else None, after, isinstance(check, Passed) and only_unloaded)
+
+    def _without_a_build(self) -> Check | None:
+        if not self._edits.new or not variants.changes_the_program(self._tests):
+            return NotNeeded()
+        if set(self._own.values()) == {"skipped"}:
+            return NotNeeded()
+        if not self._builds.can_swap:
+            return Inconclusive(why="in_place")
+        if not variants.writes_what_can_be_swapped(self._tests):
+            return Inconclusive(why="in_source")
+        on_base = self._builds.on_base
+        if self._builds.base_is_red and not (on_base and on_base.failures and on_base.failures_named):
+            return Inconclusive(why="red_baseline")  # it would fail with or without the new tests
+        return None
+
+    def _own_results(self, build: Build) -> dict[str, Result]:
+        """A test has its file's failure, if that kept it from running. One that was never reached is left out."""
+        results = build.tests.by_test if build.tests else {}
+        own: dict[str, Result] = {}
+        for test in self._own:
+            of_its_places = [results[place] for place in _places(test) if results.get(place) in FAILING]
+            if test in results:
+                own[test] = results[test]
+            elif of_its_places:
+                own[test] = of_its_places[0]
+            elif not results and build.failed_to_load and not test.startswith(f"{DOCTESTS}::"):
+                own[test] = "unloaded"
+        return own
+
+    def _is_surprising(self, build: Build) -> bool:
+        if build.failed_to_load or any(result in FAILING for result in self._own_results(build).values()):
+            return False
+        if not build.tests or not build.tests.failures_named:
+            return not any(name in build.output for name in (*self._edits.written, *self._edits.new) if name)
+        failures = failures_beyond(self._builds.on_base, build)
+        return bool(failures) and not self._among_the_written(failures)
+
+    def _judged(self, build: Build, own: dict[str, Result]) -> Check:
+        if build.timed_out:
+            return Inconclusive(why="timed_out")
+        if build.stage == "setup":
+            return Inconclusive(why="could_not_start")
+        if any(result in FAILING for result in own.values()) or self._fails_without_an_id(build):
+            return Passed()
+        if variants.writes_what_stays(self._tests):
+            return Inconclusive(why="in_source")
+        if build.passed or self._reached_them_all(build, own):
+            return Failed(build=build)
+        return Inconclusive(why="red_baseline" if self._builds.base_is_red else "could_not_start")
+
+    def _fails_without_an_id(self, build: Build) -> bool:
+        """The runner may give no ids, or an old test may fail on new data."""
+        if build.passed:
+            return False
+        if failures := failures_beyond(self._builds.on_base, build):
+            could_be_old_tests = not self._tests.only_adds_whole_tests or not self._edits.written
+            return could_be_old_tests or build.failed_to_load or self._among_the_written(failures)
+        if self._builds.base_is_red:
+            return False
+        if not self._edits.written:  # a script, which no runner reports on
+            return True
+        return not self._builds.on_head or build.failed_to_load or bool(build.tests and build.tests.failed)
+
+    def _reached_them_all(self, build: Build, own: dict[str, Result]) -> bool:
+        if self._own:
+            return own.keys() == self._own.keys()
+        return bool(build.tests and self._builds.on_head and build.tests.ran >= self._builds.on_head.ran)
+
+    def _among_the_written(self, tests: list[str]) -> bool:
+        return any(is_among(test, self._edits.written) for test in tests)
+
+
+def _places(test: str) -> list[str]:
+    """The suite, class, file, module or package that a test lies in, from the innermost out."""
+    parts = test.split("::")
+    places = ["::".join(parts[:count]) for count in range(len(parts) - 1, 0, -1)]
+    modules = parts[0].split(".")
+    return places + [".".join(modules[:count]) for count in range(len(modules) - 1, 0, -1)]
