@@ -16,6 +16,7 @@ from ..core.run import Breakdown, Run
 from ..core.verdict import verdict
 from ..debug_log import debug_log
 from ..errors import Mistake, Stopped, StopSwitch
+from ..evidence.runners.collector import ResultCollector
 from ..report import Part, Reader, render
 from ..report.console import print_line
 from ..report.summary import summary
@@ -74,7 +75,8 @@ class Job:
 
     @contextlib.contextmanager
     def workspace(self) -> Iterator[tuple[Workspace, Remote]]:
-        builder = Builder(self.settings, self.processes, self.folder)
+        collector = ResultCollector(self.settings.test_reports, self.secrets)
+        builder = Builder(self.settings, self.processes, self.folder, collector)
         with self._open_workspace(self.settings, builder, self.folder, self.origin) as workspace:
             yield workspace, Remote(workspace.git, self.stop_switch)
 

@@ -17,6 +17,7 @@ from ..core.change import Request
 from ..core.state import State
 from ..core.verdict import EXIT_CODES, Outcome, lasting_verdict, verdict
 from ..errors import Fault, Mistake, Problem, Stopped, StopSwitch
+from ..evidence.runners.collector import ResultCollector
 from ..loop.request import LARGEST_REQUEST, request_from, request_text
 from ..report.console import print_line, print_markdown
 from ..settings import Settings, load
@@ -45,7 +46,7 @@ class LocalCommands:
         folder = stack.enter_context(_own_folder(git.cwd / ".ccx-loop", known_secrets(settings)))
         processes = Processes(stop_switch, folder.secrets)
         self._settings = settings
-        builder = Builder(settings, processes, folder)
+        builder = Builder(settings, processes, folder, ResultCollector(settings.test_reports, folder.secrets))
         self._workspace = stack.enter_context(InPlace(builder, folder, git, start=Path.cwd()))
         if kept := request_file or find_request():
             self._workspace.keep_out(kept)

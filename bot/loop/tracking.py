@@ -3,7 +3,7 @@
 from itertools import islice
 
 from ..core.change import Change, WorkflowEdits
-from ..evidence.checks import test_edits
+from ..evidence.edits import test_edits
 from ..workspace.folder import RunFolder
 from ..workspace.git import Git, printable
 from ..workspace.history import fix_survives
