@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ccx_loop.demo.models import Hang, Refuse, Run, Say, Write
+from support.models import Hang, Refuse, Run, Say, Write
 from support.script import PASS, done, greet, wait_until
 
 WRONG_KEY = Refuse(401, {"type": "authentication_error", "message": "invalid key"})
