@@ -3,10 +3,10 @@ import os
 import pytest
 from hypothesis import settings
 
-from ccx_loop.demo.models import ScriptedModels
 from support import openapi
 from support.github import GitHub
 from support.local import Project
+from support.models import ScriptedModels
 from support.simulation import Simulation
 from support.site import Site
 

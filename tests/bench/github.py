@@ -8,9 +8,9 @@ from statistics import median
 import httpx
 
 from ccx_loop.agents.gateway import Gateway
-from ccx_loop.demo.models import ScriptedModels
 from ccx_loop.settings import Settings
 from support.github import GitHub
+from support.models import ScriptedModels
 from support.script import two_rounds
 from support.site import Site
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from statistics import median
 
 from ccx_loop.agents.programs import find_program
-from ccx_loop.demo.models import Say, ScriptedModels, Write
 from support.local import Project
+from support.models import Say, ScriptedModels, Write
 from support.script import two_rounds
 
 from . import seconds

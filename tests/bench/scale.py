@@ -9,9 +9,9 @@ import time
 from pathlib import Path
 from statistics import median
 
-from ccx_loop.demo.models import Run, ScriptedModels
 from support import namespace
 from support.github import GitHub
+from support.models import Run, ScriptedModels
 from support.script import PASS, defect, done, issues
 from support.site import Site
 

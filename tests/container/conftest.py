@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from ccx_loop.demo.models import ScriptedModels
 from ccx_loop.onboard.examples import PLACEHOLDER
 from support.github import GitHub
+from support.models import ScriptedModels
 
 from . import engine, toolcache
 from .runner import UID, Runner

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from ccx_loop.demo.models import Hang, Run, Write
+from support.models import Hang, Run, Write
 
 from .engine import wait_for
 from .stories import DONE, FIXED, PASS, PROJECT, fixed, issues, labelled, shipped

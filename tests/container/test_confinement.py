@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from ccx_loop.demo.models import Run, Write
+from support.models import Run, Write
 
 from .stories import DONE, FIXED, PASS, PROJECT, labelled, shipped
 

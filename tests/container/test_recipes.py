@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from ccx_loop.demo.models import Run, Write
 from ccx_loop.onboard.init import WORKFLOW, init
+from support.models import Run, Write
 
 from .engine import output
 from .registry import URL, serving, stock_npm, stock_python

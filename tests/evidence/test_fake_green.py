@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ccx_loop.demo.models import Run, Write
+from support.models import Run, Write
 from support.namespace import sandboxed
 from support.script import PASS, defect, done, issues
 

@@ -7,8 +7,8 @@ import threading
 
 import pytest
 
-from ccx_loop.demo.models import Hang
 from support.local import CCX_LOOP
+from support.models import Hang
 from support.script import PASS, defect, done, greet, issues, one_round, wait_until
 
 

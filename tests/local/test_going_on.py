@@ -2,7 +2,7 @@
 
 import pytest
 
-from ccx_loop.demo.models import Refuse, Write
+from support.models import Refuse, Write
 from support.script import PASS, defect, done, greet, issues, one_round
 
 slow = pytest.mark.slow

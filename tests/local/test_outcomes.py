@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ccx_loop.demo.models import Refuse, Run, Say, Write
+from support.models import Refuse, Run, Say, Write
 from support.script import PASS, defect, done, greet, issues, one_round, two_rounds
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ccx_loop.demo.models import Run, Tool, Write
+from support.models import Run, Tool, Write
 from support.script import PASS, done, greet, one_round
 
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 from workspace.driver import Job
 
-from support.github import GitHub
 from ccx_loop.workspace.origin import Origin
 from ccx_loop.workspace.sandbox.confined import confined_trees
+from support.github import GitHub
 
 CLONE_NEWNET = 0x40000000
 

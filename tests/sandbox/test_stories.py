@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 from sandbox.content import lfs_pointer, pin
 
-from ccx_loop.demo.models import Refuse, Run
 from ccx_loop.demo.standin.repository import Repository, run_git
+from support.models import Refuse, Run
 from support.namespace import sandboxed
 from support.script import PASS, VERIFY, done, greet
 

@@ -2,7 +2,7 @@
 
 import time
 
-from ccx_loop.demo.models import Write
+from support.models import Write
 
 VERIFY = "sh check.sh"
 FILES = {"greeting.txt": "hello\n", "check.sh": "! grep -q broken greeting.txt\n"}

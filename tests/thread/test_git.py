@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from ccx_loop.demo.models import Run, ScriptedModels, Tool, Write
 from support.github import GitHub
+from support.models import Run, ScriptedModels, Tool, Write
 from support.namespace import sandboxed
 from support.script import PASS, defect, done, greet, issues, one_round
 from support.site import Site

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ccx_loop.demo.models import Write
+from support.models import Write
 from support.script import PASS, defect, done, greet, issues, one_round, two_rounds
 
 

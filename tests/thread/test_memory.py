@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ccx_loop.demo.models import Run
+from support.models import Run
 from support.namespace import sandboxed
 from support.script import PASS, defect, done, issues, one_round
 

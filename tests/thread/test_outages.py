@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
-from ccx_loop.demo.models import Write
 from support.github import Failure
+from support.models import Write
 from support.script import defect, done, greet, issues, one_round, two_rounds
 
 slow = pytest.mark.slow

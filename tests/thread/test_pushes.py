@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from ccx_loop.demo.models import Run, Write
 from support.github import Failure
 from support.github.pushes import Rejection, push_protection, ruleset
+from support.models import Run, Write
 from support.script import PASS, defect, done, greet, issues, one_round, two_rounds
 
 pytestmark = pytest.mark.slow

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from ccx_loop.demo.models import Hang, Refuse, Write
+from support.models import Hang, Refuse, Write
 from support.script import PASS, done, greet, one_round, wait_until
 
 slow = pytest.mark.slow

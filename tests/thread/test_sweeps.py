@@ -6,8 +6,8 @@ import threading
 
 import pytest
 
-from ccx_loop.demo.models import Hang
 from support.github import Failure
+from support.models import Hang
 from support.script import PASS, defect, greet, issues, two_rounds, wait_until
 
 pytestmark = pytest.mark.slow
