@@ -24,6 +24,10 @@ inputs:
     description: Who writes the change, claude or codex. Default claude.
   reviewer:
     description: Who reviews it, claude or codex. Default the other one; the same for both needs only one key.
+  claude_provider:
+    description: Where Claude is served, anthropic, bedrock, vertex or foundry. Default anthropic.
+  codex_provider:
+    description: Where Codex's models are served, openai or azure. Default openai.
   claude_model:
     description: A Claude model or alias. Default opus.
   codex_model:
@@ -31,17 +35,23 @@ inputs:
   claude_effort:
     description: Claude's reasoning effort. Default the CLI's own, and high for a review.
   codex_effort:
-    description: Codex's reasoning effort. Default the CLI's own, and high for a review.
+    description: Codex's reasoning effort. Default high to implement or review.
   summary_model:
     description: The Claude model that writes the summary, or none. Default sonnet.
   approval:
     description: Whether to wait for a person between review and adjudication. Default false.
   anthropic_api_key:
-    description: An Anthropic API key. Claude needs this or claude_code_oauth_token.
+    description: An Anthropic API key. With Anthropic as its provider, Claude needs this or claude_code_oauth_token.
   claude_code_oauth_token:
     description: A Claude subscription's token, from `claude setup-token`.
   openai_api_key:
     description: An OpenAI API key, for Codex.
+  aws_bearer_token_bedrock:
+    description: An Amazon Bedrock API key, in place of AWS's login action.
+  anthropic_foundry_api_key:
+    description: A Microsoft Foundry API key, in place of a login to Azure.
+  azure_openai_api_key:
+    description: An Azure OpenAI API key, in place of a login to Azure.
   anthropic_base_url:
     description: The address of a company gateway to Anthropic's API.
   openai_base_url:

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_validator
@@ -12,11 +11,14 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from .core.model import Runtime, other
 from .errors import Mistake
 
-KEY_NAMES: dict[Runtime, str] = {"claude": "ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN", "codex": "OPENAI_API_KEY"}
 
 
 def _words(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _commands(value: Any) -> Any:
+    return [part.strip() for part in re.split(r"[,\n]", value) if part.strip()] if isinstance(value, str) else value
 
 
 def _setting(default: Any, allowed: str, **bounds: Any) -> Any:
@@ -24,16 +26,15 @@ def _setting(default: Any, allowed: str, **bounds: Any) -> Any:
 
 
 Words = Annotated[list[str], NoDecode, BeforeValidator(_words)]
+Commands = Annotated[list[str], NoDecode, BeforeValidator(_commands)]
 Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
 Url = Annotated[str, Field(pattern=r"^https?://\S+$")]
 _POSITIVE = {"gt": 0, "allow_inf_nan": False}
 _EFFORTS = "minimal, low, medium, high, xhigh or max"
-
-
-@dataclass(frozen=True)
-class Credential:
-    name: str  # the variable that holds it
-    value: str = field(repr=False)
+_IN_ANY_CASE = (
+    *("implementer", "reviewer", "listen", "agent_network"),
+    *("claude_effort", "codex_effort", "claude_provider", "codex_provider"),
+)
 
 
 class Settings(BaseSettings):
@@ -50,6 +51,10 @@ class Settings(BaseSettings):
     verify_minutes: float = _setting(30, "a number of minutes above 0, for each build", **_POSITIVE)
     implementer: Runtime = _setting("claude", "claude or codex")
     reviewer: Runtime | None = _setting(None, "claude or codex")
+    claude_provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = _setting(
+        "anthropic", "anthropic, bedrock, vertex or foundry"
+    )
+    codex_provider: Literal["openai", "azure"] = _setting("openai", "openai or azure")
     claude_model: str = _setting("opus", "a Claude model or alias")
     codex_model: str | None = _setting(None, "a Codex model")
     claude_effort: Effort | None = _setting(None, _EFFORTS)
@@ -59,6 +64,9 @@ class Settings(BaseSettings):
     anthropic_api_key: SecretStr | None = _setting(None, "an Anthropic API key, on one line")
     claude_code_oauth_token: SecretStr | None = _setting(None, "a token from `claude setup-token`, on one line")
     openai_api_key: SecretStr | None = _setting(None, "an OpenAI API key, on one line")
+    aws_bearer_token_bedrock: SecretStr | None = _setting(None, "an Amazon Bedrock API key, on one line")
+    anthropic_foundry_api_key: SecretStr | None = _setting(None, "a Microsoft Foundry API key, on one line")
+    azure_openai_api_key: SecretStr | None = _setting(None, "an Azure OpenAI API key, on one line")
     anthropic_base_url: Url | None = _setting(None, "an http(s) address")
     openai_base_url: Url | None = _setting(None, "an http(s) address, usually ending in /v1")
     github_token: SecretStr | None = _setting(None, "the job's token, an App token or a PAT, on one line")
@@ -70,6 +78,7 @@ class Settings(BaseSettings):
     agent_network: Literal["learned", "open"] = _setting("learned", "learned or open")
     agent_hosts: Words = _setting([], "host names, separated by commas or spaces")
     pass_env: Words = _setting([], "names of variables, separated by commas or spaces, and none of the bot's own keys")
+    allow: Commands = _setting([], "more commands that Claude may run in your own tree, such as `npm run docs`")
 
     @field_validator("*", mode="before")
     @classmethod
@@ -79,7 +88,7 @@ class Settings(BaseSettings):
         value = value.replace("\r\n", "\n").strip()
         if info.field_name in SECRET_FIELDS and value and not re.fullmatch(r"[!-~]+", value):
             raise ValueError("a key has no spaces or line breaks")
-        if info.field_name in ("implementer", "reviewer", "listen", "agent_network", "claude_effort", "codex_effort"):
+        if info.field_name in _IN_ANY_CASE:
             value = value.lower()
         return value or cls.model_fields[info.field_name].default
 
@@ -96,19 +105,10 @@ class Settings(BaseSettings):
             return implementer
         return other(implementer)
 
-    def credential(self, runtime: Runtime) -> Credential | None:
-        names = ["openai_api_key"] if runtime == "codex" else ["anthropic_api_key", "claude_code_oauth_token"]
-        for name in names:
-            if secret := getattr(self, name):
-                return Credential(name.upper(), secret.get_secret_value())
-        return None
-
-    def base_url(self, runtime: Runtime) -> str | None:
-        url = self.openai_base_url if runtime == "codex" else self.anthropic_base_url
-        return url.rstrip("/") if url else None
 
 
-SECRET_FIELDS = ("anthropic_api_key", "claude_code_oauth_token", "openai_api_key", "github_token")
+SECRET_FIELDS = tuple(name for name, field in Settings.model_fields.items() if field.annotation == SecretStr | None)
+LOCAL_FIELDS = ("allow",)  # no inputs: in the Action, agents may run anything
 
 
 class WrongSettings(Mistake):

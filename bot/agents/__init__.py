@@ -1,4 +1,4 @@
-"""Asking a model for one thing, through its CLI. The loop sees only this file and `caller.py`."""
+"""Asking a model for one thing, through its CLI. The loop sees only this file, `caller.py` and `runtimes.py`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ class Assignment:
     session: Session | None = None  # only the implementer keeps one; without an id, it is started
     briefing: str = ""  # the rules and the request, which must outlive any compaction of the session
     build_seconds: float | None = None  # how long the project's build takes, if that is known
-    images: Sequence[bytes] = ()  # PNG, JPEG, GIF or WebP
+    images: Sequence[bytes] = ()  # PNG, JPEG, GIF or WebP; a session keeps those of earlier calls
     skills: Mapping[str, Mapping[str, bytes]] = field(default_factory=dict)  # by name: each file's path and content
 
 

@@ -1,27 +1,30 @@
 """Asks an agent one thing, within its limits and with its session in place."""
 
 import contextlib
-import json
+import dataclasses
 import os
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ..core.calls import Call, Session, Usage
-from ..core.model import Runtime, other
-from ..errors import Fault, Problem, Stopped
-from ..settings import KEY_NAMES, Settings
-from ..workspace import Workspace
+from ..core.model import Runtime
+from ..errors import Problem
+from ..settings import Settings
+from ..workspace import AgentEnvironment, Workspace
 from ..workspace.folder import RunFolder
 from ..workspace.process import Processes, Shell
-from ..workspace.user_files import UserFiles
 from . import Assignment, Reply, SessionLost
-from .claude import ClaudeInvocation
-from .codex import CodexInvocation
-from .invocation import LOGINS, Access, Invocation
+from .billing import Billing, settle_billing
+from .credentials import Key
+from .invocation import Access, Setup
 from .programs import find_program
+from .providers import MODEL_VARIABLES
+from .runtimes import RUNTIMES, provider_of, secrets_to_mask, usable_credential, variables_of
+from .timing import command_seconds
+from .turn import SKILLS_FOLDER, Turn
 
-TURNS: dict[Runtime, type[Invocation]] = {"claude": ClaudeInvocation, "codex": CodexInvocation}
+if TYPE_CHECKING:
+    from .gateway import Gateway
 
 
 class AgentCaller:
@@ -38,118 +41,100 @@ class AgentCaller:
         self._processes = processes
         self._folder = folder
         self._tell = tell
-        self._payers: dict[Runtime, str] = {}
+        self._billing: dict[Runtime, Billing] = {}
 
     def check(self, runtimes: Iterable[Runtime]) -> dict[Runtime, str]:
         """Finds what would stop these runtimes before a token is spent, and says which key or login pays for each."""
         for runtime in runtimes:
-            if runtime not in self._payers:
-                self._payers[runtime] = self._check(runtime)
-                self._tell(f"{runtime.title()} is paid for by {self._payers[runtime]}.")
-        return self._payers
+            if runtime not in self._billing:
+                self._billing[runtime] = self._check(runtime)
+                self._tell(f"{runtime.title()} is paid for by {self._billing[runtime].payer}.")
+        return {runtime: billing.payer for runtime, billing in self._billing.items()}
 
-    def _check(self, runtime: Runtime) -> str:
-        program, credential = find_program(runtime), self._settings.credential(runtime)
-        remedy = f"To work without {runtime.title()}, set IMPLEMENTER and REVIEWER to {other(runtime)}."
+    def _check(self, runtime: Runtime) -> Billing:
+        program = find_program(runtime)
         self._workspace.check_program(program)
         if self._workspace.confined:
-            if not credential:
-                raise Fault(f"{KEY_NAMES[runtime]} is empty.", f"Add that secret and pass it to the Action. {remedy}")
-            return credential.name
+            return settle_billing(self._settings, runtime, None)
         shell = Shell(self._workspace.git.cwd or Path.cwd(), os.environ)
-        payer = credential.name if credential else TURNS[runtime].own_login(program, shell)
-        if not payer:
-            raise Fault(
-                f"{runtime.title()} has no login.", f"Run `{LOGINS[runtime]}` or set {KEY_NAMES[runtime]}. {remedy}"
-            )
-        TURNS[runtime].check_sandbox(program, shell)
-        return payer
+        billing = settle_billing(self._settings, runtime, shell)
+        RUNTIMES[runtime].invocation.check_sandbox(program, shell)
+        return billing
 
     def ask(self, task: Assignment) -> Reply:
         """Raises only if the agent never started."""
-        session = task.session and task.session.model_copy()
-        call = None
+        self.check([task.runtime])
+        reply = None
         try:
-            with self._workspace.agent_environment(task.role, task.commit) as environment, self._access(task) as access:
-                files = UserFiles(environment.shell)
-                turn = TURNS[task.runtime](find_program(task.runtime), self._settings, environment, access, task)
-                name = self._folder.next_name(f"{task.role}-{task.runtime}")
-                text = "\n".join(
-                    filter(None, [task.briefing * (not session or not session.id), task.prompt(environment)])
-                )
-                self._folder.write(f"{name}.prompt.md", text)
-                if session:
-                    _put_back(session, turn, files)
-                argv, env = turn.command()
-                began = time.monotonic()
-                try:
-                    ended = self._processes.run(
-                        argv,
-                        environment.shell,
-                        env=env,
-                        stdin=text,
-                        log=self._folder.path / f"{name}.log",
-                        timeout=task.seconds,
-                        on_line=self._listener(turn),
-                    )
-                finally:
-                    usage = access.metered() if access.metered else _spent(turn.usage(), session)
-                    took = time.monotonic() - began
-                    call = Call(role=task.role, runtime=task.runtime, seconds=took, usage=usage, denials=turn.denials)
-                    root = environment.shell.cwd
-                    written = [os.path.relpath(root / path, root) for path in turn.written]
-                    if session:
-                        _keep(session, turn, files)
-                if ended.timed_out:
-                    raise Stopped("time", f"The agents timed out: MAX_MINUTES is {self._settings.max_minutes:g}.")
-                answer = turn.answer(ended)
-                self._folder.write(f"{name}.answer.txt", answer)
-        except (Problem, SessionLost) as failure:
-            if not call:
+            with self._workspace.agent_environment(task.role, task.commit) as environment:
+                reply = self._ask(task, environment)
+        except Problem as failure:
+            if not reply:
                 raise
-            return Reply(call, session, written=written, failure=failure)
-        return Reply(call, session, answer, written)
+            return dataclasses.replace(reply, failure=failure)  # the workspace objects to what happened meanwhile
+        return reply
 
-    @contextlib.contextmanager
-    def _access(self, task: Assignment) -> Iterator[Access]:
-        if not self._workspace.confined:
-            yield Access(self._settings.base_url(task.runtime), self._settings.credential(task.runtime))
-            return
-        from .gateway import Gateway
-
+    def _ask(self, task: Assignment, environment: AgentEnvironment) -> Reply:
+        prompt = task.prompt(environment)
+        name = self._folder.next_name(f"{task.role}-{task.runtime}")
         with contextlib.ExitStack() as stack:
-            ticket = stack.enter_context(Gateway(self._settings, stack).ticket(task.runtime, task.budget_usd))
-            yield Access(ticket.base_url, ticket.dummy, ticket.usage)
-
-    def _listener(self, turn: Invocation) -> Callable[[bytes], None]:
-        def listen(line: bytes) -> None:
+            gateway = self._open_gateway(task, stack)
+            setup = self._setup(task, environment, gateway, task.briefing or prompt)
+            for skill, files in task.skills.items():
+                for path, content in files.items():
+                    setup.write(f"{SKILLS_FOLDER}/{skill}/{path}", content)
+            turn = Turn(setup, prompt, self._billing[task.runtime], gateway, self._processes, self._tell)
+            self._folder.write(f"{name}.prompt.md", turn.message("new").text)
             try:
-                event = json.loads(line)
-            except ValueError:
-                return  # standard error shares the stream
-            if isinstance(event, dict) and (activity := turn.hear(event)):
-                self._tell(f"  {' '.join(activity.split())[:120]}")
+                answer = turn.take(self._folder.path / f"{name}.log")
+                self._folder.write(f"{name}.answer.txt", answer)
+            except (Problem, SessionLost) as failure:
+                return Reply(turn.call(), turn.close_session(), written=turn.written(), failure=failure)
+            return Reply(turn.call(), turn.close_session(), answer, turn.written())
 
-        return listen
+    def _open_gateway(self, task: Assignment, stack: contextlib.ExitStack) -> "Gateway | None":
+        billing = self._billing[task.runtime]
+        if not (billing.by_gateway and billing.address and billing.credential):
+            return None
+        from .gateway import Gateway  # slow to load, and most local runs never need it
 
+        paths = provider_of(self._settings, task.runtime).paths(variables_of(self._settings))
+        gateway = Gateway(billing.address, paths, billing.credential, task.budget_usd, self._processes.secrets)
+        return stack.enter_context(gateway)
 
-def _spent(total: Usage, session: Session | None) -> Usage:
-    """This turn's share of a session's running total. After a kill, a CLI may have started counting again."""
-    if not session or not total.models:
-        return total
-    before, session.reported = session.reported, total
-    if total.input_tokens < before.input_tokens:
-        return total
-    counts = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
-    return total.model_copy(update={name: max(0, getattr(total, name) - getattr(before, name)) for name in counts})
+    def _setup(
+        self, task: Assignment, environment: AgentEnvironment, gateway: "Gateway | None", briefing: str
+    ) -> Setup:
+        access = self._access(task.runtime, gateway)
+        hidden = self._model_variables(environment.shell)
+        if gateway:  # the CLI itself needs none of them either
+            env = {name: value for name, value in environment.shell.env.items() if name not in hidden}
+            environment = dataclasses.replace(environment, shell=dataclasses.replace(environment.shell, env=env))
+        added = {name for name, value in access.variables.items() if environment.shell.env.get(name) != value}
+        return Setup(
+            program=find_program(task.runtime),
+            settings=self._settings,
+            task=task,
+            environment=environment,
+            access=access,
+            hidden_variables=sorted(hidden | added),
+            command_seconds=command_seconds(task.build_seconds, task.seconds, self._settings.verify_minutes * 60),
+            briefing=self._processes.secrets.scrub_text(briefing),
+        )
 
+    def _access(self, runtime: Runtime, gateway: "Gateway | None") -> Access:
+        billing = self._billing[runtime]
+        address = gateway.url if gateway else billing.address
+        key = Key(gateway.credential.name, gateway.ticket) if gateway else billing.credential
+        variables = {}
+        if address and isinstance(key, Key):
+            variables = provider_of(self._settings, runtime).cli_variables(variables_of(self._settings), address, key)
+        return Access(address, variables, by_gateway=bool(gateway))
 
-def _put_back(session: Session, turn: Invocation, files: UserFiles) -> None:
-    """Both CLIs resume from the session's one file, wherever it lies in their folder."""
-    if session.transcript and session.file_name and not files.find([turn.sessions], session.file_name):
-        files.write(turn.sessions / "ccx-loop" / session.file_name, session.transcript)
-
-
-def _keep(session: Session, turn: Invocation, files: UserFiles) -> None:
-    if turn.session_id and (found := files.find([turn.sessions], f"*{turn.session_id}.jsonl")):
-        session.id, session.file_name, session.transcript = turn.session_id, found[0].name, files.read(found[0])
+    def _model_variables(self, shell: Shell) -> set[str]:
+        """Those that lead to a model, by their usual names or by what they hold, unless PASS_ENV asks for them."""
+        secrets = secrets_to_mask(self._settings)
+        credentials = [usable_credential(self._settings, runtime) for runtime in RUNTIMES]
+        names = {*MODEL_VARIABLES, *(credential.name for credential in credentials if credential)}
+        names |= {name for name, value in shell.env.items() if value.strip() in secrets and name.isidentifier()}
+        return names - set(self._settings.pass_env)

@@ -1,48 +1,56 @@
-"""Claude Code, headless."""
+"""Claude Code, headless: what its events and its session file mean."""
 
 import json
+import logging
 import re
-import time
 from pathlib import Path
 
 from ..core.calls import Usage
 from ..errors import Fault, Stopped
-from ..settings import Settings
-from ..workspace import AgentEnvironment
 from ..workspace.process import Exit, Shell
-from . import Assignment, Json, SessionLost
-from .invocation import Access, last_words, refused
+from . import Json, SessionLost
+from .claude_command import CLOUD_SWITCHES, claude_command
+from .invocation import Command, Invocation, Message, OverBudget, Refused, Setup, last_words
+from .prices import Tokens, counts_in, priced
+from .trouble import Trouble, resets_at
 
-QUIET = {
-    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-    "DISABLE_AUTOUPDATER": "1",
-    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # they keep the CLI alive after its result
-    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # `@/path` in a prompt would inline that file
-    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
-    "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",  # they are about committing, which the bot does
+log = logging.getLogger(__name__)
+
+LONGEST_HOOK_OUTPUT = 10_000  # in UTF-16 units; of a longer one the model sees only the start
+TOTALS = {
+    "inputTokens": "input_tokens",
+    "cacheReadInputTokens": "cache_read_input_tokens",
+    "cacheCreationInputTokens": "cache_creation_input_tokens",
+    "cacheCreationEphemeral1hInputTokens": "ephemeral_1h_input_tokens",
+    "outputTokens": "output_tokens",
 }
-# Replaces the CLI's long instructions for writing code, where no code is written.
-READER = "You work for ccx-loop, a pull-request bot. Follow the instructions in the user's message."
 
 
-class ClaudeInvocation:
-    def __init__(
-        self, program: str, settings: Settings, environment: AgentEnvironment, access: Access, task: Assignment
-    ) -> None:
-        self._program = program
-        self._settings = settings
-        self._environment = environment
-        self._access = access
-        self._task = task
-        self.written: list[str] = []
+class ClaudeInvocation(Invocation):
+    def __init__(self, setup: Setup, resumed: str | None) -> None:
+        super().__init__(setup, resumed)
         self._result: Json = {}
         self._error = ""
         self._offered: Json | None = None
         self._resets_at: int | None = None
-        self.session_id: str | None = None
-        self.denials: list[str] = []
-        env = environment.shell.env
-        self.sessions = Path(env.get("CLAUDE_CONFIG_DIR") or environment.shell.home / ".claude") / "projects"
+        self._repeated_briefing = False
+        self._recorded: dict[str, tuple[Tokens, Usage]] = {}  # by response
+
+    @staticmethod
+    def sessions_folder(shell: Shell) -> Path:
+        return _home(shell) / "projects"
+
+    @staticmethod
+    def own_provider(shell: Shell) -> str | None:
+        try:
+            settings = dict(json.loads((_home(shell) / "settings.json").read_bytes()))
+            env = dict(settings.get("env", {}))
+        except (OSError, ValueError, TypeError) as error:
+            log.debug("No settings of Claude Code's own: %s", error)  # it ignores a damaged file too
+            settings = env = {}
+        in_cloud = any(str({**shell.env, **env}.get(name)).lower() in ("1", "true") for name in CLOUD_SWITCHES)
+        chosen = any(env.get(f"ANTHROPIC_{name}") for name in ("BASE_URL", "API_KEY", "AUTH_TOKEN"))
+        return "the provider in your Claude Code settings" if in_cloud or chosen or "apiKeyHelper" in settings else None
 
     @staticmethod
     def own_login(program: str, shell: Shell) -> str | None:
@@ -54,110 +62,111 @@ class ClaudeInvocation:
     def check_sandbox(program: str, shell: Shell) -> None:
         """Claude Code is held by its permissions, which need no sandbox."""
 
-    def command(self) -> tuple[list[str], dict[str, str]]:
-        settings, environment, task = self._settings, self._environment, self._task
-        argv = [self._program, "-p", "--output-format", "stream-json", "--verbose"]
-        argv += ["--setting-sources", "" if environment.confined else "user", "--strict-mcp-config"]
-        argv += ["--disable-slash-commands", *self._model(), *self._tools()]
-        if task.schema:
-            argv += ["--json-schema", json.dumps(task.schema)]
-        if not task.session:
-            argv += ["--no-session-persistence"]
-        elif task.session.id:
-            argv += ["--resume", task.session.id]
-        if not self._access.metered:
-            argv += ["--max-budget-usd", f"{task.budget_usd:.6f}"]
-
-        build_ms = str(int(max(settings.verify_minutes, 2) * 60_000))
-        env = QUIET | {"BASH_DEFAULT_TIMEOUT_MS": build_ms, "BASH_MAX_TIMEOUT_MS": build_ms}
-        # Six retries outlast a short outage; a summary is not worth waiting for.
-        env["CLAUDE_CODE_MAX_RETRIES"] = "1" if task.role == "summariser" else "6"
-        if self._access.base_url:
-            env["ANTHROPIC_BASE_URL"] = self._access.base_url
-        if self._access.credential:
-            env[self._access.credential.name] = self._access.credential.value
-        return argv, env
-
-    def _model(self) -> list[str]:
-        if self._task.role == "summariser":
-            return ["--model", self._settings.summary_model, "--effort", "low"]
-        effort = self._settings.claude_effort or ("high" if self._task.role == "reviewer" else None)
-        return ["--model", self._settings.claude_model, *(["--effort", effort] if effort else [])]
-
-    def _tools(self) -> list[str]:
-        if self._task.role == "summariser":
-            keyed = self._access.credential and self._access.credential.name == "ANTHROPIC_API_KEY"
-            return ["--system-prompt", READER, "--tools", "", *(["--bare"] if keyed else [])]  # it refuses any login
-        if self._task.role != "implementer":
-            reading = ["--restricted", "--tools", "Read,Grep,Glob", "--add-dir", str(self._environment.scratch)]
-            return ["--system-prompt", READER, *reading, "--permission-mode", "dontAsk"]
-        tools = ["--tools", "Bash,Read,Edit,Write,Grep,Glob"]
-        if self._environment.confined:
-            return [*tools, "--permission-mode", "bypassPermissions"]
-        # Claude Code asks for each part of a compound command separately.
-        verify = self._settings.verify_cmd or ""
-        parts = {part.strip() for part in (verify, *re.split(r"&&|\|\|?|[;\n]", verify))} - {""}
-        allowed = {"permissions": {"allow": [f"Bash({part})" for part in sorted(parts)]}}
-        return [*tools, "--permission-mode", "acceptEdits", "--settings", json.dumps(allowed)]
+    def command(self, message: Message, budget_usd: float) -> Command:
+        return claude_command(self.setup, self.resumed, message, budget_usd)
 
     def hear(self, event: Json) -> str | None:
         match event:
             case {"type": "system", "subtype": "init"}:
                 self.session_id = event["session_id"]
-            case {"type": "system", "subtype": "api_retry", "error_status": 401} if self._access.credential:
-                raise refused("claude", self._access.credential)
+            case {"type": "system", "subtype": "api_retry"}:
+                self._hear_retry(event)
+            case {"type": "system", "subtype": "hook_response", "output": str(output)}:
+                fits = len(output.encode("utf-16-le", "replace")) // 2 <= LONGEST_HOOK_OUTPUT
+                self._repeated_briefing |= fits and output.strip() == self.setup.briefing.strip()
+            case {"type": "system", "subtype": "compact_boundary"}:
+                self.lost_briefing = not self._repeated_briefing
+                self._repeated_briefing = False
             case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": int(when)}}:
                 self._resets_at = when
-            case {"type": "assistant"}:
+            case {"type": "assistant", "message": {"content": list(blocks)}}:
                 self._error = event.get("error", "")
-                calls = [block for block in event["message"]["content"] if block["type"] == "tool_use"]
-                self.written += [c["input"].get("file_path", "") for c in calls if c["name"] in ("Write", "Edit")]
-                self._offered = next((call["input"] for call in calls if call["name"] == "StructuredOutput"), None)
-                return next((_describe(c["name"], c["input"]) for c in calls if c["name"] != "StructuredOutput"), None)
+                return self._hear_calls([block for block in blocks if block["type"] == "tool_use"])
+            case {"type": "user", "message": {"content": list(blocks)}}:
+                finished = {block["tool_use_id"] for block in blocks if block["type"] == "tool_result"}
+                self.running_commands -= finished
+                self.responses += bool(finished)
             case {"type": "result"}:
                 self._result = event
                 denied = event.get("permission_denials", [])
                 self.denials = [_describe(denial["tool_name"], denial["tool_input"]) for denial in denied]
         return None
 
+    def _hear_retry(self, event: Json) -> None:
+        status = event.get("error_status")
+        error = str(event.get("error")).replace("_", " ")
+        wait = event.get("retry_delay_ms", 0) / 1000
+        if status in (401, 403):
+            renewable = not self.setup.access.variables and event.get("attempt", 0) < 3  # the CLI renews its own login
+            self.failure = None if renewable else Refused()
+        elif status == 429:
+            self.trouble = Trouble("rate_limited", "too many requests (429)", wait)
+        elif status or error != "unknown":
+            self.trouble = Trouble("failing", f"{error} ({status})" if status else error, wait)
+        else:
+            self.trouble = Trouble("unreachable", "the connection failed", wait)
+
+    def _hear_calls(self, calls: list[Json]) -> str | None:
+        self._offered = next((call["input"] for call in calls if call["name"] == "StructuredOutput"), None)
+        actions = [call for call in calls if call["name"] != "StructuredOutput"]
+        self.will_call_again = bool(actions)
+        self.written += [call["input"].get("file_path", "") for call in actions if call["name"] in ("Write", "Edit")]
+        self.running_commands |= {call["id"] for call in actions if call["name"] == "Bash"}
+        return _describe(actions[0]["name"], actions[0]["input"]) if actions else None
+
+    def read(self, record: Json) -> None:
+        match record:
+            case {"type": "assistant", "message": {"id": str(response), "model": str(model), "usage": dict(usage)}}:
+                if counts := counts_in(usage):  # the CLI's own notices have none
+                    tokens = Tokens.reported(counts)
+                    self._recorded[response] = (tokens, priced(model, tokens))
+
     def usage(self) -> Usage:
-        models = self._result.get("modelUsage", {})
-
-        def total(*keys: str) -> int:
-            return sum(counts.get(key, 0) for counts in models.values() for key in keys)
-
-        return Usage(
-            input_tokens=total("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"),
-            cached_tokens=total("cacheReadInputTokens"),
-            output_tokens=total("outputTokens"),
-            cost_usd=self._result.get("total_cost_usd", 0),
-            models=sorted(models),
-        )
+        """The session file has no record of a compaction's own call, but the result's totals include it."""
+        usage = sum((each for _, each in self._recorded.values()), Usage())
+        unclaimed = sum((tokens for tokens, _ in self._recorded.values()), Tokens())
+        for model, totals in self._result.get("model_usage_since_last_result", {}).items():
+            total = Tokens.reported({ours: totals.get(theirs, 0) for theirs, ours in TOTALS.items()})
+            if (rest := total.without(unclaimed)) != Tokens():
+                usage += priced(model, rest)
+            unclaimed = unclaimed.without(total)
+        return usage
 
     def answer(self, ended: Exit) -> str:
         result = self._result
-        if result.get("structured_output") is not None:
-            return json.dumps(result["structured_output"], ensure_ascii=False)
-        if result.get("subtype") == "error_max_budget_usd" and self._offered:
-            return json.dumps(self._offered)  # the response that crossed the cap was the answer, and is paid for
         if ended.code == 0 and result and not result.get("is_error"):
-            return str(result.get("result", ""))
+            structured = result.get("structured_output")
+            return str(result.get("result", "")) if structured is None else json.dumps(structured, ensure_ascii=False)
+        if result.get("subtype") == "error_max_budget_usd":
+            if self._offered:  # the response that crossed the cap was the answer, and is paid for
+                return json.dumps(self._offered, ensure_ascii=False)
+            raise OverBudget
         if result.get("subtype") == "error_max_structured_output_retries":
             return ""
-        unusable = "No conversation found" in last_words(ended) or result.get("terminal_reason") == "prompt_too_long"
-        if unusable and self._task.session and self._task.session.id:
-            raise SessionLost
-        raise self._failure(str(result.get("result") or " ".join(result.get("errors", [])) or last_words(ended)))
+        said = str(result.get("result") or " ".join(result.get("errors", [])) or last_words(ended))
+        raise self._failure(re.sub(r" This is a server-side issue.*", "", said).rstrip("."))
 
     def _failure(self, said: str) -> Exception:
-        if self._result.get("subtype") == "error_max_budget_usd":
-            return Stopped("cost", "The run reached MAX_COST_USD.")
-        if self._error == "authentication_failed" or self._result.get("api_error_status") == 401:
-            return refused("claude", self._access.credential)
+        status = self._result.get("api_error_status")
+        too_long = self._result.get("terminal_reason") == "prompt_too_long"
+        if self.resumed and (too_long or re.search(r"No conversation found|Invalid `signature`", said)):
+            return SessionLost(said)
+        if status == 403:
+            return Refused(said)
+        if self._error == "authentication_failed" or status == 401:
+            return Refused()
         if self._error in ("rate_limit", "billing_error") or re.search(r"hit your .*limit|usage limit", said, re.I):
-            when = self._resets_at and time.strftime("It resets at %Y-%m-%d %H:%M UTC.", time.gmtime(self._resets_at))
-            return Stopped("usage_limit", f"Claude reached a usage limit: {said.rstrip('.')}.", when or "")
-        return Fault(f"Claude Code failed: {said.rstrip('.')}.", "Read its log in the run folder.")
+            when = resets_at(self._resets_at) if self._resets_at else ""
+            return Stopped("usage_limit", f"Claude reached a usage limit: {said}.", when)
+        if self._error == "server_error":
+            return Trouble("failing", said)
+        if status == 404:
+            return Fault(f"Claude Code failed: {said}.", "Set CLAUDE_MODEL to a model that your provider serves.")
+        return Fault(f"Claude Code failed: {said}.", "Read its log in the run folder.")
+
+
+def _home(shell: Shell) -> Path:
+    return Path(shell.env.get("CLAUDE_CONFIG_DIR") or shell.home / ".claude")
 
 
 def _describe(tool: str, arguments: Json) -> str:

@@ -1,66 +1,141 @@
-"""One start of a CLI, which prints JSON events. Each runtime fits this protocol."""
+"""One start of a CLI, which prints JSON events. A step takes several if it has to resume."""
 
-from collections.abc import Callable
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from ..core.calls import Usage
-from ..core.model import Runtime
-from ..errors import Fault
-from ..settings import Credential, Settings
+from ..settings import Settings
 from ..workspace import AgentEnvironment
 from ..workspace.process import Exit, Shell
+from ..workspace.user_files import UserFiles
 from . import Assignment, Json
-
-LOGINS: dict[Runtime, str] = {"claude": "claude auth login", "codex": "codex login"}
+from .trouble import Trouble
 
 
 @dataclass(frozen=True)
 class Access:
-    """How a CLI reaches its model."""
+    """How a CLI reaches its model. With neither an address nor variables, as the user has set it up."""
 
-    base_url: str | None  # None: the CLI's own
-    credential: Credential | None  # None: the CLI's own login
-    metered: Callable[[], Usage] | None = None  # what a gateway counted, which beats what the CLI reports
+    address: str | None
+    variables: dict[str, str]  # with a key, if the bot has one to give
+    by_gateway: bool
 
 
-class Invocation(Protocol):
-    session_id: str | None
-    denials: list[str]
-    written: list[str]
-    sessions: Path  # where the CLI keeps its session files
+@dataclass(frozen=True)
+class Setup:
+    """What is the same for every start of the CLI in one step."""
 
-    def __init__(
-        self, program: str, settings: Settings, environment: AgentEnvironment, access: Access, task: Assignment
-    ) -> None: ...
+    program: str
+    settings: Settings
+    task: Assignment
+    environment: AgentEnvironment
+    access: Access
+    hidden_variables: Sequence[str]  # from the agent's commands
+    command_seconds: float
+    briefing: str  # what the session must not forget
+
+    def write(self, name: str, content: bytes) -> Path:
+        """Puts a file where the CLI can read it."""
+        return UserFiles(self.environment.shell).write(self.environment.scratch / name, content)
+
+
+@dataclass(frozen=True)
+class Message:
+    text: str
+    images: Sequence[bytes] = ()
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: list[str]
+    env: dict[str, str]
+    stdin: str
+
+
+@dataclass
+class Refused(Exception):
+    """The provider did not accept the credential."""
+
+    said: str = ""  # empty if it only said that the credential is wrong
+
+
+class OverBudget(Exception):
+    """The CLI stopped itself, going by its own prices."""
+
+
+class Invocation(ABC):
+    """It learns from the CLI's output and from its session file. The step reads these attributes as they change."""
+
+    def __init__(self, setup: Setup, resumed: str | None) -> None:
+        self.setup = setup
+        self.resumed = resumed
+        self.session_id: str | None = None
+        self.written: list[str] = []
+        self.denials: list[str] = []
+        self.running_commands: set[str] = set()
+        self.responses = 0  # whole ones
+        self.will_call_again = False  # the latest response was not the answer
+        self.lost_briefing = False  # to a compaction
+        self.trouble: Trouble | None = None  # that the CLI is about to wait out; the step takes it
+        self.failure: Exception | None = None  # a reason to end the CLI at once
 
     @staticmethod
+    @abstractmethod
+    def sessions_folder(shell: Shell) -> Path: ...
+
+    @staticmethod
+    @abstractmethod
+    def own_provider(shell: Shell) -> str | None:
+        """Describes the provider that the user has set the CLI up for, if that is not simply its maker."""
+
+    @staticmethod
+    @abstractmethod
     def own_login(program: str, shell: Shell) -> str | None:
         """Describes the login that pays when there is no key, if there is one."""
 
     @staticmethod
+    @abstractmethod
     def check_sandbox(program: str, shell: Shell) -> None:
         """Raises `Fault` if the CLI's own sandbox, which in-place runs rely on, does not start."""
 
-    def command(self) -> tuple[list[str], dict[str, str]]:
-        """The arguments and the extra environment. The prompt goes to standard input."""
+    @abstractmethod
+    def command(self, message: Message, budget_usd: float) -> Command: ...
 
+    @abstractmethod
     def hear(self, event: Json) -> str | None:
         """Takes one event, and says what the agent is doing if that is news."""
 
+    @abstractmethod
+    def read(self, record: Json) -> None:
+        """Takes one new record of the session file."""
+
+    @abstractmethod
     def usage(self) -> Usage:
-        """The session's running total, as the CLI reports it."""
+        """So far, going by what the CLI has recorded of each response."""
 
+    @abstractmethod
     def answer(self, ended: Exit) -> str:
-        """The final answer, unchecked. Raises `Fault`, `Stopped` or `SessionLost` if the turn failed."""
+        """The final answer, unchecked; empty if the model gave none.
+
+        Raises `Trouble`, `Refused`, `OverBudget`, `SessionLost`, `Fault` or `Stopped`.
+        """
 
 
-def refused(runtime: Runtime, credential: Credential | None) -> Fault:
-    provider = "Anthropic" if runtime == "claude" else "OpenAI"
-    if credential:
-        return Fault(f"{provider} refused {credential.name}.", "Renew that secret.")
-    return Fault(f"{provider} refused your login.", f"Run `{LOGINS[runtime]}`.")
+def event_in(line: bytes) -> Json:
+    """Standard error shares the stream. One of its lines becomes an event of the type `log`."""
+    try:
+        event = json.loads(line)
+    except ValueError:
+        event = None
+    return event if isinstance(event, dict) else {"type": "log", "line": line.decode(errors="replace")}
+
+
+def image_kind(image: bytes) -> str:
+    signatures = {b"\x89PNG": "png", b"\xff\xd8": "jpeg", b"GIF": "gif", b"RIFF": "webp"}
+    return next(kind for signature, kind in signatures.items() if image.startswith(signature))
 
 
 def last_words(ended: Exit) -> str:

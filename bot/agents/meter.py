@@ -1,11 +1,12 @@
-"""Counts what one response costs, from its lines as they pass. It reads both providers' formats."""
+"""Counts what one response costs, from its lines as they pass the gateway. It reads both makers' formats."""
 
+import dataclasses
 import json
 import threading
-from typing import Any
 
 from ..core.calls import Usage
-from .prices import priced
+from . import Json
+from .prices import Tokens, counts_in, priced
 
 BYTES_PER_TOKEN = 3  # for a response that was cut off before its count; low, so that the estimate errs high
 LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete")
@@ -15,10 +16,12 @@ FAILURES = ("error", "response.failed")
 class Meter:
     def __init__(self, model: str, request_bytes: int) -> None:
         self.over = threading.Event()
-        self._model, self._request_bytes = model, request_bytes
+        self._model = model
+        self._request_bytes = request_bytes
         self._counts: dict[str, int] = {}
         self._written = 0
-        self._accepted = self._exact = False
+        self._accepted = False
+        self._exact = False
         self._final: Usage | None = None
 
     def accept(self) -> None:
@@ -30,17 +33,16 @@ class Meter:
         try:
             event = json.loads(document)
         except ValueError:
-            return
+            return  # such as `[DONE]`
         if not isinstance(event, dict):
             return
-        kind, delta = event.get("type"), event.get("delta")
+        kind = event.get("type")
         about = _object(event.get("message") or event.get("response")) or event
         self._model = str(about.get("model") or self._model)
         if usage := _object(about.get("usage")):
-            counts = usage | _object(usage.get("input_tokens_details"))
-            self._counts |= {name: count for name, count in counts.items() if isinstance(count, int) and count}
+            self._counts |= counts_in(usage)
             self._exact = kind != "message_start" and bool(self._counts)
-        elif delta:
+        elif delta := event.get("delta"):
             self._written += len(delta) if isinstance(delta, str) else _length(_object(delta))
         if kind in FAILURES and not (self._counts or self._written):
             self._accepted = False
@@ -52,28 +54,23 @@ class Meter:
         if self._final:
             return self._final
         over = self.over.is_set()
-        usage = self._priced() if self._accepted else Usage()
+        usage = priced(self._model, self._tokens()) if self._accepted else Usage()
         self._final = usage if over else None
         return usage
 
-    def _priced(self) -> Usage:
-        count = self._counts.get
-        # Anthropic counts cached tokens beside the input, and OpenAI within it.
-        read, written = count("cache_read_input_tokens", 0), count("cache_creation_input_tokens", 0)
-        given = count("input_tokens", 0) + read + written
+    def _tokens(self) -> Tokens:
+        reported = Tokens.reported(self._counts)
         estimate = 0 if self._exact else self._written // BYTES_PER_TOKEN
-        return priced(
-            self._model,
-            input_tokens=given or self._request_bytes // BYTES_PER_TOKEN,
-            cache_read=read + count("cached_tokens", 0),
-            cache_write=written,
-            output_tokens=max(count("output_tokens", 0), estimate),
+        return dataclasses.replace(
+            reported,
+            input_tokens=reported.input_tokens or self._request_bytes // BYTES_PER_TOKEN,
+            output_tokens=max(reported.output_tokens, estimate),
         )
 
 
-def _object(value: object) -> dict[str, Any]:
+def _object(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def _length(delta: dict[str, Any]) -> int:
+def _length(delta: Json) -> int:
     return sum(len(str(delta.get(key, ""))) for key in ("text", "thinking", "partial_json"))

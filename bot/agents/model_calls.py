@@ -1,18 +1,12 @@
 """Which requests are plain model calls. Anything else could make the provider reach out on an agent's behalf."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..core.model import Runtime
+from . import Json
 
-Json = dict[str, Any]
-
-COUNT_TOKENS = "/v1/messages/count_tokens"
-PATHS: dict[Runtime, set[str]] = {
-    "claude": {path + query for path in ("/v1/messages", COUNT_TOKENS) for query in ("", "?beta=true")},
-    "codex": {"/v1/responses"},
-}
 # These run something at the provider, read what is stored there, or go on unmetered.
 FIELDS = ("mcp_servers", "container", "background", "prompt", "conversation", "previous_response_id")
 LOCAL_TOOLS = (None, "custom", "function", "namespace")
@@ -23,19 +17,20 @@ class NotAModelCall(Exception):
     pass
 
 
-def model_of(runtime: Runtime, path: str, body: bytes) -> str:
-    """The model that a request asks for, if it may be forwarded."""
-    if path not in PATHS[runtime]:
+def model_of(paths: str, path: str, body: bytes) -> str:
+    """The model that a request asks for, if it may be forwarded. `paths` is a pattern, which may capture the model."""
+    if not (known := re.fullmatch(paths, path)):
         raise NotAModelCall("this path")
     try:
         request = json.loads(body, object_pairs_hook=_unambiguous)
-        if not isinstance(request, dict) or not isinstance(request.get("model"), str):
+        model = isinstance(request, dict) and (known.groupdict().get("model") or request.get("model"))
+        if not isinstance(model, str):
             raise NotAModelCall("a request that names no model")
         for objection in (*(f"`{name}`" for name in FIELDS if request.get(name)), *_objections(request)):
             raise NotAModelCall(objection)
     except (ValueError, RecursionError):
         raise NotAModelCall("a request that is not plain JSON") from None
-    return str(request["model"])
+    return model
 
 
 def _unambiguous(pairs: list[tuple[str, Any]]) -> Json:

@@ -6,22 +6,17 @@ from pathlib import Path
 
 from ..core.model import Runtime
 from ..errors import Fault
-
-BUNDLED: dict[Runtime, tuple[str, str]] = {
-    "claude": ("claude_agent_sdk", "_bundled/claude"),
-    "codex": ("codex_cli_bin", "bin/codex"),
-}
-NPM_PACKAGES: dict[Runtime, str] = {"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex"}
+from .runtimes import RUNTIMES
 
 
 def find_program(runtime: Runtime) -> str:
-    package, inside = BUNDLED[runtime]
-    spec = importlib.util.find_spec(package)
-    if spec and spec.origin and (bundled := Path(spec.origin).parent / inside).exists():
+    cli = RUNTIMES[runtime]
+    spec = importlib.util.find_spec(cli.python_package)
+    if spec and spec.origin and (bundled := Path(spec.origin).parent / cli.program_in_package).exists():
         return str(bundled)
     if on_path := shutil.which(runtime):
         return on_path
     raise Fault(
         f"The `{runtime}` program is not on PATH.",
-        f"Install it (npm install -g {NPM_PACKAGES[runtime]}), or install ccx-loop with its `agents` extra.",
+        f"Install it (npm install -g {cli.npm_package}), or install ccx-loop with its `agents` extra.",
     )

@@ -11,7 +11,7 @@ class Usage(Model):
     output_tokens: int = 0
     cost_usd: float = 0
     models: list[str] = []
-    unpriced: list[str] = []  # models charged at the fallback rate
+    unpriced: list[str] = []  # models that the price list lacks, whose cost is an estimate
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -27,7 +27,7 @@ class Usage(Model):
 class Call(Model):
     role: Role
     runtime: Runtime
-    seconds: float = 0
+    seconds: float = 0  # those that count against MAX_MINUTES: running the project's tests is left out
     usage: Usage = Field(default_factory=Usage)
     denials: list[str] = []
 
@@ -37,7 +37,7 @@ class Session(Model):
 
     runtime: Runtime
     id: str | None = None
-    reported: Usage = Field(default_factory=Usage)  # both CLIs report usage as a running total
+    lost_briefing: bool = False  # to a compaction, so the next turn brings it again
     commit: str | None = None  # how it left the files
     file_name: str | None = None
     transcript: bytes | None = Field(default=None, exclude=True, repr=False)

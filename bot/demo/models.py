@@ -136,7 +136,7 @@ def anthropic_events(blocks: list[Json], model: str, usage: Json) -> Iterator[Js
     for index, block in enumerate(blocks):
         kind = block["type"]
         if kind == "tool_use":
-            empty = block | {"input": {}}
+            empty: Json = block | {"input": {}}
             delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
         else:
             empty = block | {kind: ""}

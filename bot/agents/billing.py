@@ -1,0 +1,61 @@
+"""Settles, before a token is spent, which provider a runtime calls and who pays."""
+
+import os
+from dataclasses import dataclass
+
+from ..core.model import Runtime, other
+from ..errors import Fault, Mistake
+from ..settings import Settings
+from ..workspace.process import Shell
+from .credentials import Credential
+from .programs import find_program
+from .runtimes import RUNTIMES, provider_of, variables_of
+
+
+@dataclass(frozen=True)
+class Billing:
+    payer: str  # completes "Claude is paid for by ..."
+    provider_title: str
+    credential: Credential | None = None  # None: the CLI's own login
+    address: str | None = None  # None: the CLI's own
+    by_gateway: bool = False
+
+
+def settle_billing(settings: Settings, runtime: Runtime, users_shell: Shell | None) -> Billing:
+    """With the user's shell, their CLI's own set-up decides, unless a setting names a cloud."""
+    cli = RUNTIMES[runtime]
+    if not users_shell or cli.chosen_provider(settings) != cli.maker:
+        return _by_gateway(settings, runtime, confined=not users_shell)
+    if own := cli.invocation.own_provider(users_shell):
+        return Billing(own, f"{runtime.title()}'s provider")
+    provider = provider_of(settings, runtime)
+    variables = variables_of(settings)
+    if key := provider.credential(variables):
+        return Billing(key.name, provider.title, key, provider.address(variables))
+    if login := cli.invocation.own_login(find_program(runtime), users_shell):
+        return Billing(login, provider.title, address=variables.get(provider.address_hint, "").rstrip("/") or None)
+    raise Fault(
+        f"{runtime.title()} has no login.",
+        f"Run `{cli.login_command}` or set {provider.credential_hint}. {_doing_without(runtime)}",
+    )
+
+
+def _by_gateway(settings: Settings, runtime: Runtime, confined: bool) -> Billing:
+    provider = provider_of(settings, runtime)
+    variables = variables_of(settings)
+    credential = provider.credential(variables)
+    if not credential:
+        how = "Add that secret and pass it to the Action." if confined else "Set it."
+        raise Fault(f"{provider.credential_hint} is empty.", f"{how} {_doing_without(runtime)}")
+    for name in settings.pass_env:
+        if confined and any(secret in os.environ.get(name, "") for secret in credential.secrets()):
+            raise Mistake(
+                f"PASS_ENV names {name}, which holds the credential for {provider.title}.",
+                "Give the build another secret, under another name.",
+            )
+    provider.check(variables)
+    return Billing(credential.name, provider.title, credential, provider.address(variables), by_gateway=True)
+
+
+def _doing_without(runtime: Runtime) -> str:
+    return f"To work without {runtime.title()}, set IMPLEMENTER and REVIEWER to {other(runtime)}."

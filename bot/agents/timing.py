@@ -1,0 +1,41 @@
+"""An agent's time: what counts against MAX_MINUTES, and how long one command may take."""
+
+import math
+
+FREE_BUILDS = 3  # in each step, commands may take as long as this many builds without counting
+SHORTEST_COMMAND_SECONDS = 120
+UNKNOWN_BUILD_SECONDS = 300
+
+
+class Clock:
+    """A slow suite is not the agent's doing, so the time that it waits for commands is free, up to a bound."""
+
+    def __init__(self, seconds: float, build_seconds: float | None, now: float) -> None:
+        self.free = FREE_BUILDS * (build_seconds or 0)
+        self.counted = 0.0
+        self._seconds = seconds
+        self._last = now
+        self._in_command = False
+
+    @property
+    def left(self) -> float:
+        return self._seconds - self.counted
+
+    def tick(self, now: float, in_command: bool) -> None:
+        """`in_command` holds from now until the next tick."""
+        passed = now - self._last
+        excused = min(passed, self.free) if self._in_command else 0
+        self.free -= excused
+        self.counted += passed - excused
+        self._last = now
+        self._in_command = in_command
+
+
+def command_seconds(build_seconds: float | None, seconds_left: float, verify_seconds: float) -> float:
+    """Twice the build, so that a slower run of it fits. A command that hangs takes a third of what is left, at most."""
+    usual = SHORTEST_COMMAND_SECONDS if build_seconds is not None else 2 * UNKNOWN_BUILD_SECONDS
+    return min(max(2 * (build_seconds or 0), min(usual, seconds_left / 3)), verify_seconds)
+
+
+def duration(seconds: float) -> str:
+    return f"{math.ceil(seconds)} s" if seconds < 90 else f"{round(seconds / 60)} min"
