@@ -57,6 +57,8 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
         for name, field in Settings.model_fields.items():
             if name not in SECRET_FIELDS:
                 switch: dict[str, Any] = {"nargs": "?", "const": "true"} if field.annotation is bool else {}
+                if name == "allow":
+                    switch = {"action": "append"}
                 group.add_argument(f"--{name.replace('_', '-')}", metavar="VALUE", help=field.description, **switch)
     return parser
 
@@ -77,6 +79,8 @@ def _dispatch(arguments: argparse.Namespace) -> int:
     from .settings import Settings
 
     flags = {name: value for name, value in vars(arguments).items() if name in Settings.model_fields and value}
+    if "allow" in flags:
+        flags["allow"] = "\n".join(flags["allow"])
     return (
         _action(arguments, flags, stop_switch)
         if arguments.command == "action"

@@ -12,7 +12,6 @@ from .core.model import Runtime, other
 from .errors import Mistake
 
 
-
 def _words(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
@@ -104,7 +103,6 @@ class Settings(BaseSettings):
         if self.reviewer == self.implementer == implementer:
             return implementer
         return other(implementer)
-
 
 
 SECRET_FIELDS = tuple(name for name, field in Settings.model_fields.items() if field.annotation == SecretStr | None)

@@ -6,12 +6,11 @@ import tempfile
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import get_args
 
+from ..agents.runtimes import RUNTIMES, sealing_secret, secrets_to_mask
 from ..chat.driver import as_problem
 from ..core.change import Change
 from ..core.due import rounds_used
-from ..core.model import Runtime
 from ..core.run import Breakdown, Run
 from ..core.verdict import verdict
 from ..debug_log import debug_log
@@ -57,7 +56,7 @@ class Job:
         self.settings = settings
         self.stop_switch = stop_switch
         self.outputs: dict[str, object] = {}
-        self.secrets = known_secrets(settings)
+        self.secrets = known_secrets(settings, secrets_to_mask(settings))
         self.client = Client(Api(runner.github_api_url, runner.github_repository, token, self.secrets, stop_switch))
         self.origin = Origin(runner.github_server_url, runner.github_repository, token)
         self.processes = Processes(stop_switch, self.secrets)
@@ -101,7 +100,7 @@ class Job:
         git.run("init", "--quiet", "--bare", "--template=")
         if repository:
             (folder / "objects/info/alternates").write_text(f"{(repository.dir / 'objects').resolve()}\n")
-        keys = {runtime: key.value for runtime in get_args(Runtime) if (key := self.settings.credential(runtime))}
+        keys = {runtime: key for runtime in RUNTIMES if (key := sealing_secret(self.settings, runtime))}
         return StateRef(Remote(git, self.stop_switch), number, Seal(keys), self.secrets, self.stop_switch)
 
     def show(self, markdown: str) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from .. import debug_log
 from ..agents.caller import AgentCaller
+from ..agents.runtimes import secrets_to_mask
 from ..chat import conversation
 from ..chat.checklist import Checklist
 from ..chat.commands import Command, Message, parse
@@ -33,6 +34,7 @@ from .working_tree import WorkingTree
 KEPT_SETTINGS = (
     *("verify_cmd", "setup_cmd", "verify_minutes", "implementer", "reviewer", "approval"),
     *("claude_model", "codex_model", "claude_effort", "codex_effort", "summary_model"),
+    *("claude_provider", "codex_provider"),
 )
 
 
@@ -43,7 +45,8 @@ class LocalCommands:
         git = find_repository(Path.cwd())
         assert git.cwd
         request = _read_request(request_file) if request_file else None
-        folder = stack.enter_context(_own_folder(git.cwd / ".ccx-loop", known_secrets(settings)))
+        secrets = known_secrets(settings, secrets_to_mask(settings))
+        folder = stack.enter_context(_own_folder(git.cwd / ".ccx-loop", secrets))
         processes = Processes(stop_switch, folder.secrets)
         self._settings = settings
         builder = Builder(settings, processes, folder, ResultCollector(settings.test_reports, folder.secrets))

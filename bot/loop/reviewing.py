@@ -3,8 +3,8 @@
 import logging
 
 from ..agents.caller import AgentCaller
+from ..agents.runtimes import summariser_among
 from ..core.change import Change
-from ..core.model import Runtime
 from ..core.reviews import take_review
 from ..core.run import Run
 from ..errors import Fault, Stopped
@@ -53,7 +53,7 @@ class Reviewing:
     def summarise(self, change: Change, run: Run) -> None:
         """A summary is a nicety, so no verdict waits for one."""
         in_use = (change.implementer, change.reviewer) if run.may_edit else (change.reviewer,)
-        runtime: Runtime = "claude" if "claude" in in_use else "codex"
+        runtime = summariser_among(in_use)
         diff = diff_for_prompt(self._git, change.base, change.head, SUMMARY_DIFF_BYTES)
         exchange = Exchange(self._agents, change, run, "summariser", runtime)
         summary = ""

@@ -30,8 +30,8 @@ JSON_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*')
 JSON_ESCAPE = re.compile(rb"\\u[dD][89abAB]..\\u....|\\u....|\\.")
 
 
-def known_secrets(settings: Settings) -> "Secrets":
-    return Secrets(secret_values(settings))
+def known_secrets(settings: Settings, credentials: Iterable[str] = ()) -> "Secrets":
+    return Secrets([*secret_values(settings), *credentials])
 
 
 class Secrets:

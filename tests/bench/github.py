@@ -1,14 +1,15 @@
 """API calls for the two-round story, an event that is not for the bot, and the gateway."""
 
-import contextlib
 import tempfile
 from pathlib import Path
 from statistics import median
 
 import httpx
 
+from ccx_loop.agents.credentials import Key
 from ccx_loop.agents.gateway import Gateway
-from ccx_loop.settings import Settings
+from ccx_loop.agents.providers import MESSAGES
+from ccx_loop.workspace.secrets import Secrets
 from support.github import GitHub
 from support.models import ScriptedModels
 from support.script import two_rounds
@@ -35,12 +36,15 @@ def measure():
 
 
 def _gateway_delay():
-    with ScriptedModels() as models, contextlib.ExitStack() as stack, httpx.Client(trust_env=False) as client:
-        settings = Settings(**{name.lower(): value for name, value in models.env.items()})
-        ticket = stack.enter_context(Gateway(settings, stack).ticket("claude", 1000))
+    key = Key("ANTHROPIC_API_KEY", "sk-ant-made-up-key", ("x-api-key",))
+    with (
+        ScriptedModels() as models,
+        Gateway(models.url, MESSAGES, key, 1000, Secrets()) as gateway,
+        httpx.Client(trust_env=False) as client,
+    ):
 
         def call(url):
-            headers = {"x-api-key": ticket.dummy.value}
+            headers = {"x-api-key": gateway.ticket}
             return seconds(lambda: client.post(f"{url}/v1/messages", json=REQUEST, headers=headers).raise_for_status())
 
-        return median(call(ticket.base_url) - call(models.url) for _ in range(200))
+        return median(call(gateway.url) - call(models.url) for _ in range(200))

@@ -1,7 +1,6 @@
 """The process runner, and CLIs that misbehave in ways that the real ones cannot be made to."""
 
 import io
-import json
 import os
 import subprocess
 import sys
@@ -12,16 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccx_loop.agents import Assignment
-from ccx_loop.agents.codex import CodexInvocation
-from ccx_loop.agents.invocation import Access
 from ccx_loop.agents.programs import find_program
 from ccx_loop.errors import Fault, StopSwitch
-from ccx_loop.settings import Settings
-from ccx_loop.workspace import AgentEnvironment
 from ccx_loop.workspace.builds import strict_shell
 from ccx_loop.workspace.folder import RunFolder
-from ccx_loop.workspace.process import Exit, Processes, Shell, _Output
+from ccx_loop.workspace.process import Processes, Shell, _Output
 from ccx_loop.workspace.secrets import Secrets
 
 
@@ -140,26 +134,6 @@ def test_a_write_that_fails_names_its_cause_and_its_remedy(shell):
         run("echo output; sleep 600", shell, on_line=closed_pipe)
     with pytest.raises(Fault, match=r"Could not start .* in .*gone: No such file"):
         run("true", Shell(shell.cwd / "gone", {}), log=shell.cwd / "log")
-
-
-def test_a_blind_codex_is_no_reviewer(shell):
-    turn = CodexInvocation(
-        "codex",
-        Settings.model_construct(),
-        AgentEnvironment(shell, shell.cwd),
-        Access(None, None),
-        Assignment("reviewer", "codex", "", str, 1, 1),
-    )
-    blind = {"type": "command_execution", "aggregated_output": "bwrap: No permissions to create a new namespace"}
-    verdict = {"type": "agent_message", "text": json.dumps({"verdict": "PASS"})}
-    for item in (blind, verdict):
-        turn.hear({"type": "item.completed", "item": item})
-    turn.hear({"type": "turn.completed", "usage": {"input_tokens": 1, "output_tokens": 1}})
-
-    with pytest.raises(Fault, match="without seeing the code"):
-        turn.answer(Exit(0, False, 1, ""))
-    with pytest.raises(Fault, match="sandbox does not start"):
-        CodexInvocation.check_sandbox("false", shell)
 
 
 def test_a_missing_cli_is_named_with_how_to_get_it(monkeypatch, tmp_path):

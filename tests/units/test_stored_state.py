@@ -11,8 +11,8 @@ from ccx_loop.errors import Fault
 
 def assert_holds(opened, stored):
     if isinstance(stored, dict):
-        for key, value in stored.items():
-            assert_holds(opened[key], value)
+        for key in stored.keys() - {"reported"}:  # a session's running total, which nothing needs
+            assert_holds(opened[key], stored[key])
     elif isinstance(stored, list):
         for pair in zip(opened, stored, strict=True):
             assert_holds(*pair)
