@@ -106,7 +106,6 @@ class Settings(BaseSettings):
 
 
 SECRET_FIELDS = tuple(name for name, field in Settings.model_fields.items() if field.annotation == SecretStr | None)
-LOCAL_FIELDS = ("allow",)  # no inputs: in the Action, agents may run anything
 
 
 class WrongSettings(Mistake):

@@ -71,7 +71,9 @@ def _words_that_name_the_program(words: list[str]) -> int:
     if program in known["with_subcommands"]:
         if words[1:2] and words[1] in known["launching_subcommands"]:
             return _after(2, words)
-        return 2 if words[1:2] and not words[1].startswith("-") else _through_checker(words)
+        if words[1:2] and words[1] not in (*known["interpreters"], *known["wrappers"], *known["launchers"]):
+            return _through_checker(words) if words[1].startswith("-") else 2
+        return _after(1, words)  # `yarn node` is as bare as `node`
     return 1
 
 

@@ -45,7 +45,8 @@ def _by_gateway(settings: Settings, runtime: Runtime, confined: bool) -> Billing
     variables = variables_of(settings)
     credential = provider.credential(variables)
     if not credential:
-        how = "Add that secret and pass it to the Action." if confined else "Set it."
+        locally = f"Set it, or unset {runtime.upper()}_PROVIDER to use what your CLI is set up for."
+        how = "Add that secret and pass it to the Action." if confined else locally
         raise Fault(f"{provider.credential_hint} is empty.", f"{how} {_doing_without(runtime)}")
     for name in settings.pass_env:
         if confined and any(secret in os.environ.get(name, "") for secret in credential.secrets()):

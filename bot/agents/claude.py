@@ -12,7 +12,7 @@ from . import Json, SessionLost
 from .claude_command import CLOUD_SWITCHES, claude_command
 from .invocation import Command, Invocation, Message, OverBudget, Refused, Setup, last_words
 from .prices import Tokens, counts_in, priced
-from .trouble import Trouble, resets_at
+from .trouble import Trouble, utc
 
 log = logging.getLogger(__name__)
 
@@ -156,7 +156,7 @@ class ClaudeInvocation(Invocation):
         if self._error == "authentication_failed" or status == 401:
             return Refused()
         if self._error in ("rate_limit", "billing_error") or re.search(r"hit your .*limit|usage limit", said, re.I):
-            when = resets_at(self._resets_at) if self._resets_at else ""
+            when = f"It resets at {utc(self._resets_at)}." if self._resets_at else ""
             return Stopped("usage_limit", f"Claude reached a usage limit: {said}.", when)
         if self._error == "server_error":
             return Trouble("failing", said)

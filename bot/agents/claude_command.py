@@ -7,6 +7,7 @@ import shlex
 from . import Json
 from .allowed_commands import permission_rules
 from .invocation import Command, Message, Setup, image_kind
+from .timing import command_seconds
 
 ALWAYS = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
@@ -16,9 +17,9 @@ ALWAYS = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",  # they are about committing, which the bot does
     "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",  # it would step down to older models without a word
+    "CLAUDE_CODE_RETRY_WATCHDOG": "1",  # it retries for as long as the bot lets it
+    "CLAUDE_CODE_RETRY_WATCHDOG_MAX_USAGE_LIMIT_WAIT_MS": "1000",  # but does not sleep through a subscription's limit
 }
-# It retries for as long as the bot lets it, but does not sleep through a subscription's limit.
-PATIENT = {"CLAUDE_CODE_RETRY_WATCHDOG": "1", "CLAUDE_CODE_RETRY_WATCHDOG_MAX_USAGE_LIMIT_WAIT_MS": "1000"}
 # Behind the gateway it holds no cloud's credential, and must not look for one.
 NO_LOOKUPS = {"AWS_EC2_METADATA_DISABLED": "true", "METADATA_SERVER_DETECTION": "none"}
 CLOUD_SWITCHES = tuple(
@@ -83,14 +84,15 @@ def _settings(setup: Setup) -> Json:
 
 def _environment(setup: Setup) -> dict[str, str]:
     env = ALWAYS | setup.access.variables
-    env |= {"CLAUDE_CODE_MAX_RETRIES": "1"} if setup.task.role == "summariser" else PATIENT
     if setup.access.by_gateway:
         env |= NO_LOOKUPS
     elif setup.access.address:
         env["ANTHROPIC_BASE_URL"] = setup.access.address
     if _has_shell(setup):
-        milliseconds = str(int(setup.command_seconds * 1000))
-        env |= {"BASH_DEFAULT_TIMEOUT_MS": milliseconds, "BASH_MAX_TIMEOUT_MS": milliseconds}
+        # It may ask for more, since a baseline that failed early says little about the suite.
+        longest = command_seconds(None, setup.task.seconds, setup.settings.verify_minutes * 60)
+        env["BASH_DEFAULT_TIMEOUT_MS"] = str(int(setup.command_seconds * 1000))
+        env["BASH_MAX_TIMEOUT_MS"] = str(int(max(setup.command_seconds, longest) * 1000))
         env["CLAUDE_ENV_FILE"] = str(setup.write("before-each-command.sh", _before_each_command(setup).encode()))
     return env
 

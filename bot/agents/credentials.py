@@ -108,7 +108,8 @@ class GoogleFile:
             asked_with = self._info.get("credential_source", {}).get("headers", {})
             self._job_tokens = [value.removeprefix("Bearer ") for value in asked_with.values()]
         except (OSError, ValueError, AttributeError) as error:
-            raise Fault(f"{self.name} names no file of Google credentials ({error}).", self.remedy) from error
+            why = error.strerror if isinstance(error, OSError) else error  # its "name" may be the key itself
+            raise Fault(f"{self.name} names no file of Google credentials ({why}).", self.remedy) from None
         if self._info.get("type") not in ("service_account", "external_account"):
             raise Fault(f"{self.name} holds neither a service account's key nor a federated identity.", self.remedy)
 
@@ -117,15 +118,19 @@ class GoogleFile:
         return [value for value in (self.lasting_secret, access_token, *self._job_tokens) if value]
 
     def headers(self, url: str, body: bytes) -> Headers:
+        import requests
         from google.auth import exceptions
         from google.auth.transport.requests import Request
 
+        statuses = [200]  # the library's errors do not carry them
+        session = requests.Session()
+        session.hooks["response"].append(lambda response, **_: statuses.append(response.status_code))
         try:
             self._login = self._login or self._load()
             if not self._login.valid:
-                self._login.refresh(Request())
+                self._login.refresh(Request(session))
         except (exceptions.GoogleAuthError, ValueError, TypeError) as error:
-            if isinstance(error, exceptions.TransportError) or getattr(error, "retryable", False):
+            if isinstance(error, exceptions.TransportError) or statuses[-1] >= 500 or statuses[-1] == 429:
                 raise LoginUnavailable(str(error)) from error
             raise Fault(f"Google gave no token for {self.name}: {error}.", self.remedy) from error
         return {"authorization": f"Bearer {self._login.token}"}

@@ -90,6 +90,8 @@ class _Handler(Handler):
         shown = (self.headers.get("x-api-key"), self.headers.get("Authorization", "").removeprefix("Bearer "))
         if gateway.closed or gateway.ticket not in shown:
             return self._decline(401, "does not know this key, which was valid for one step only")
+        if gateway.fault:
+            return self._decline(400, "has no usable credential")
         try:
             meter = Meter(model_of(gateway.paths, self.path, body), len(body))
         except NotAModelCall as objection:

@@ -3,8 +3,8 @@
 import math
 
 FREE_BUILDS = 3  # in each step, commands may take as long as this many builds without counting
-SHORTEST_COMMAND_SECONDS = 120
-UNKNOWN_BUILD_SECONDS = 300
+COMMAND_SECONDS = 120
+COMMAND_SECONDS_WITHOUT_BASELINE = 600
 
 
 class Clock:
@@ -32,8 +32,8 @@ class Clock:
 
 
 def command_seconds(build_seconds: float | None, seconds_left: float, verify_seconds: float) -> float:
-    """Twice the build, so that a slower run of it fits. A command that hangs takes a third of what is left, at most."""
-    usual = SHORTEST_COMMAND_SECONDS if build_seconds is not None else 2 * UNKNOWN_BUILD_SECONDS
+    """Twice the build, so that a slower run of it fits. A quick build gets more, up to a third of what is left."""
+    usual = COMMAND_SECONDS_WITHOUT_BASELINE if build_seconds is None else COMMAND_SECONDS
     return min(max(2 * (build_seconds or 0), min(usual, seconds_left / 3)), verify_seconds)
 
 

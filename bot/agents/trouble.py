@@ -10,6 +10,7 @@ from .timing import duration
 PATIENCE_SECONDS = 600
 FIRST_CONTACT_SECONDS = 60  # an address that has never answered is more likely wrong than down
 LONGEST_PAUSE_SECONDS = 30
+LONGEST_REPORTED_WAIT = 6 * 3600  # Claude Code gives any longer one as this
 
 Kind = Literal["failing", "rate_limited", "unreachable"]
 
@@ -56,16 +57,20 @@ def given_up(trouble: Trouble, provider: str, address_hint: str, seconds_left: f
     if trouble.kind == "unreachable":
         return Fault(f"{provider} could not be reached: {said}.", f"Check the network, and {address_hint}.")
     if trouble.kind == "rate_limited":
-        long_wait = trouble.wait > 2 * LONGEST_PAUSE_SECONDS
-        remedy = resets_at(time.time() + trouble.wait) if long_wait else "Wait, or have the limit raised."
-        return Stopped("usage_limit", f"{provider} keeps to a rate limit: {said}.", remedy)
+        return Stopped("usage_limit", f"{provider}'s rate limit was reached: {said}.", _when_to_return(trouble.wait))
     if trouble.wait >= seconds_left:
         return Stopped("time", f"MAX_MINUTES ran out while {provider} was failing: {said}.", "Try again later.")
     return Fault(f"{provider} kept failing: {said}.", "Try again later.")
 
 
-def resets_at(moment: float) -> str:
-    return time.strftime("It resets at %Y-%m-%d %H:%M UTC.", time.gmtime(moment))
+def _when_to_return(wait: float) -> str:
+    if wait <= 2 * LONGEST_PAUSE_SECONDS:  # a guess of the CLI's or ours, not the provider's word
+        return "Wait, or have the limit raised."
+    return f"It resets {'at about' if wait < LONGEST_REPORTED_WAIT else 'no sooner than'} {utc(time.time() + wait)}."
+
+
+def utc(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(moment))
 
 
 def announcement(trouble: Trouble, provider: str) -> str:

@@ -152,7 +152,8 @@ def anthropic_events(blocks: list[Json], model: str, usage: Json) -> Iterator[Js
 def openai_item(line: Line) -> Json:
     match line:
         case Run(command):
-            return code_call(f"text(await tools.exec_command({json.dumps({'cmd': command})}))")
+            code = f"text(await tools.exec_command({json.dumps({'cmd': command})}))"
+            return {"type": "custom_tool_call", "call_id": f"call_{uuid.uuid4().hex}", "name": "exec", "input": code}
         case Write(path, text):
             quoted = shlex.quote(path)
             return openai_item(Run(f'mkdir -p "$(dirname {quoted})" && printf %s {shlex.quote(text)} > {quoted}'))
@@ -160,11 +161,6 @@ def openai_item(line: Line) -> Json:
             content = [{"type": "output_text", "text": text}]
             return {"type": "message", "id": f"msg_{uuid.uuid4().hex}", "role": "assistant", "content": content}
     return openai_item(Say(json.dumps(line)))
-
-
-def code_call(code: str) -> Json:
-    """Codex's models call their tools from JavaScript."""
-    return {"type": "custom_tool_call", "call_id": f"call_{uuid.uuid4().hex}", "name": "exec", "input": code}
 
 
 def openai_events(items: list[Json], model: str, usage: Json) -> Iterator[Json]:

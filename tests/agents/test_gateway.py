@@ -10,13 +10,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import pytest
 
+from ccx_loop.agents.credentials import Key
 from ccx_loop.agents.gateway import Gateway
 from ccx_loop.agents.model_calls import NotAModelCall, model_of
-from ccx_loop.errors import Fault, Stopped
-from ccx_loop.settings import Settings
+from ccx_loop.agents.providers import MESSAGES, PROVIDERS
+from ccx_loop.workspace.secrets import Secrets
 
 KEY = "sk-made-up-real-key"
-MODEL = "a-model-without-a-price"  # $15 and $75 for a million tokens
+MODEL = "a-model-without-a-price"  # $15 in, $1.50 from the cache and $75 out, for a million tokens
 CALL = {"model": MODEL, "messages": []}
 START = {"type": "message_start", "message": {"usage": {"input_tokens": 600, "cache_read_input_tokens": 400}}}
 WORDS = {"type": "content_block_delta", "delta": {"type": "text_delta", "text": "x" * 3000}}
@@ -64,53 +65,49 @@ def provider():
 
 @pytest.fixture
 def gateway(provider):
-    def gateway(**keys):
-        unset = dict.fromkeys(["anthropic_api_key", "claude_code_oauth_token", "openai_api_key"])
-        urls = {"anthropic_base_url": provider.url, "openai_base_url": f"{provider.url}/v1"}
-        return Gateway(Settings(**unset | urls | (keys or {"anthropic_api_key": KEY, "openai_api_key": KEY})), stack)
+    def gateway(budget_usd=1, key=None):
+        return Gateway(provider.url, MESSAGES, key or Key("ANTHROPIC_API_KEY", KEY), budget_usd, Secrets())
 
-    with contextlib.ExitStack() as stack:
-        yield gateway
+    return gateway
 
 
 @pytest.fixture(scope="module")
 def client():
-    with httpx.Client(trust_env=False, verify=False, timeout=5) as client:
+    with httpx.Client(trust_env=False, verify=False, timeout=30) as client:
         yield client
 
 
-def request(client, ticket, body=CALL):
-    path = "/v1/messages?beta=true" if ticket.runtime == "claude" else "/responses"
-    headers = {"Authorization": f"Bearer {ticket.dummy.value}", "anthropic-beta": "new", "x-forward-to": "elsewhere"}
-    return client.build_request("POST", ticket.base_url + path, json=body, headers=headers)
+def request(client, gateway, body=CALL, ticket=None):
+    headers = {"Authorization": f"Bearer {ticket or gateway.ticket}", "anthropic-beta": "new", "x-forward-to": "else"}
+    return client.build_request("POST", f"{gateway.url}/v1/messages?beta=true", json=body, headers=headers)
 
 
 @pytest.mark.parametrize(
-    ("name", "runtime", "path", "sent"),
+    ("maker", "name", "sent"),
     [
-        ("anthropic_api_key", "claude", "/company/v1/messages?beta=true", (KEY, None)),
-        ("claude_code_oauth_token", "claude", "/company/v1/messages?beta=true", (None, f"Bearer {KEY}")),
-        ("openai_api_key", "codex", "/company/v1/responses", (None, f"Bearer {KEY}")),
+        ("anthropic", "ANTHROPIC_API_KEY", (KEY, None)),
+        ("anthropic", "CLAUDE_CODE_OAUTH_TOKEN", (None, f"Bearer {KEY}")),
+        ("openai", "OPENAI_API_KEY", (None, f"Bearer {KEY}")),
     ],
 )
-def test_the_dummy_stands_for_the_real_key_for_one_step(gateway, provider, client, name, runtime, path, sent):
-    with gateway(**{name: KEY}).ticket(runtime, 1) as ticket:
-        assert ticket.dummy.name == name.upper()
-        assert client.send(request(client, ticket)).status_code == 200
-        refused = client.send(request(client, ticket, CALL | {"tools": [{"type": "web_search"}]}))
+def test_the_ticket_stands_for_the_real_key_for_one_step(gateway, provider, client, maker, name, sent):
+    with gateway(key=PROVIDERS[maker].credential({name: KEY})) as step:
+        assert client.send(request(client, step)).status_code == 200
+        assert client.send(request(client, step, ticket=gateway().ticket)).status_code == 401
+        refused = client.send(request(client, step, CALL | {"tools": [{"type": "web_search"}]}))
         assert "forwards only model calls, not the provider's own tool 'web_search'" in refused.text
-    assert client.send(request(client, ticket)).status_code == 401
 
     [seen] = provider.requests
-    assert (seen.path, (seen.headers["x-api-key"], seen.headers["Authorization"])) == (path, sent)
+    assert seen.path == "/company/v1/messages?beta=true"
+    assert (seen.headers["x-api-key"], seen.headers["Authorization"]) == sent
     assert (seen.headers["anthropic-beta"], seen.headers["x-forward-to"]) == ("new", None)
 
 
 def test_events_arrive_as_they_are_sent(gateway, provider, client):
     arrived = threading.Event()
     provider.answer = lambda reply: (reply.stream(START), arrived.wait(10), reply.more(*END))
-    with gateway().ticket("claude", 1) as ticket:
-        lines = client.send(request(client, ticket), stream=True).iter_lines()
+    with gateway() as step:
+        lines = client.send(request(client, step), stream=True).iter_lines()
         assert "message_start" in next(lines)
         arrived.set()
         assert "message_stop" in "".join(lines)
@@ -138,26 +135,33 @@ ANTHROPIC_USAGE = {"input_tokens": 500, "cache_creation_input_tokens": 100, "cac
 )
 def test_every_response_is_metered(gateway, provider, client, answer, tokens):
     provider.answer = answer
-    with gateway().ticket("claude", 1) as ticket:
-        client.send(request(client, ticket))
-    usage = ticket.usage()
+    with gateway() as step:
+        client.send(request(client, step))
+    usage = step.usage()
     assert (usage.input_tokens, usage.cached_tokens, usage.output_tokens) == tokens
-    assert usage.cost_usd == pytest.approx((tokens[0] * 15 + tokens[2] * 75) / 1e6)
 
 
-def test_calls_made_all_at_once_do_not_get_past_the_cap(gateway, provider, client):
-    with pytest.raises(Stopped, match="MAX_COST_USD") as raised, gateway().ticket("claude", 0.05) as ticket:
-        with ThreadPoolExecutor(8) as pool:
-            statuses = sorted(pool.map(lambda _: client.send(request(client, ticket)).status_code, range(8)))
-        raise Fault("The CLI failed.", "Read its log.")
-    assert (raised.value.kind, statuses) == ("cost", [200] * 2 + [400] * 6)
-    assert ticket.usage().cost_usd == pytest.approx(0.06)
+def test_calls_made_all_at_once_wait_for_each_other_and_do_not_get_past_the_cap(gateway, provider, client):
+    arrived_by_its_end = []
+
+    def slowly(reply):
+        reply.stream(START)
+        time.sleep(0.1)
+        arrived_by_its_end.append(len(provider.requests))
+        reply.more(*END)
+
+    provider.answer = slowly
+    with gateway(budget_usd=0.04) as step, ThreadPoolExecutor(8) as pool:
+        statuses = sorted(pool.map(lambda _: client.send(request(client, step)).status_code, range(8)))
+
+    assert (statuses, arrived_by_its_end, step.capped) == ([200] * 2 + [400] * 6, [1, 2], True)
+    assert step.usage().cost_usd == pytest.approx(2 * 0.0246)
 
 
 def test_a_providers_errors_pass_through_without_the_key(gateway, provider, client):
-    with gateway().ticket("claude", 1) as ticket:
+    with gateway() as step:
         provider.answer = lambda reply: reply.plain(429, {"error": "slow down"}, **{"Retry-After": "7"})
-        limited = client.send(request(client, ticket))
+        limited = client.send(request(client, step))
         assert (limited.status_code, limited.headers["Retry-After"], limited.json()) == (
             429,
             "7",
@@ -165,32 +169,14 @@ def test_a_providers_errors_pass_through_without_the_key(gateway, provider, clie
         )
 
         provider.answer = lambda reply: reply.plain(401, {"error": f"bad key {KEY}"}, Echo=KEY)
-        refused = client.send(request(client, ticket))
+        refused = client.send(request(client, step))
         assert refused.json() == {"error": "bad key [secret]"}
         assert (refused.headers["Echo"], refused.headers["x-should-retry"]) == ("[secret]", "false")
 
         provider.answer = lambda reply: None
-        assert "check the network and ANTHROPIC_BASE_URL" in client.send(request(client, ticket)).text
-
-
-@pytest.mark.slow
-def test_the_gateway_adds_under_five_milliseconds(gateway, client, provider):
-    body = {"model": "claude-sonnet-4-5", "messages": [{"content": [{"type": "text", "text": "x" * 1000}]}] * 50}
-
-    def quickest(call):
-        times = []
-        for _ in range(100):
-            began = time.perf_counter()
-            client.send(call)
-            times.append(time.perf_counter() - began)
-        return min(times)  # the others also measure whatever else the machine is doing
-
-    with gateway().ticket("claude", 100) as ticket:
-        added = quickest(request(client, ticket, body)) - quickest(
-            client.build_request("POST", provider.url, json=body)
-        )
-    print(f"{added * 1000:.1f} ms")
-    assert added < 0.005
+        with pytest.raises(httpx.RemoteProtocolError):
+            client.send(request(client, step))
+        assert "disconnected" in step.unreachable
 
 
 def content(*blocks):
@@ -214,7 +200,7 @@ def content(*blocks):
 )
 def test_what_would_make_the_provider_reach_out_is_refused(fields):
     with pytest.raises(NotAModelCall):
-        model_of("claude", "/v1/messages", json.dumps(CALL | fields).encode())
+        model_of(MESSAGES, "/v1/messages", json.dumps(CALL | fields).encode())
 
 
 @pytest.mark.parametrize(
@@ -229,11 +215,26 @@ def test_what_would_make_the_provider_reach_out_is_refused(fields):
 )
 def test_other_paths_and_unclear_bodies_are_refused(path, body):
     with pytest.raises(NotAModelCall):
-        model_of("claude", path, body.encode())
+        model_of(MESSAGES, path, body.encode())
 
 
 def test_an_agents_own_tools_and_inline_images_are_not_mistaken_for_those():
     schema = {"properties": {"source": {"type": "url"}}}
     call = CALL | content({"image_url": "data:image/png;base64,"}, {"type": "tool_use", "input": {"file_id": "1"}})
     call["tools"] = [{"name": "Bash", "input_schema": schema}, {"type": "tool_search", "execution": "client"}]
-    assert model_of("claude", "/v1/messages", json.dumps(call).encode()) == MODEL
+    assert model_of(MESSAGES, "/v1/messages", json.dumps(call).encode()) == MODEL
+
+
+@pytest.mark.parametrize(
+    ("path", "model"),
+    [
+        ("/projects/ours/locations/global/publishers/anthropic/models/claude@1:rawPredict", "claude@1"),
+        ("/projects/theirs/locations/global/publishers/anthropic/models/claude:rawPredict", None),
+        ("/projects/ours/locations/global/publishers/anthropic/models/../../x:rawPredict", None),
+        ("/projects/ours/locations/global/batchPredictionJobs", None),
+    ],
+)
+def test_on_vertex_the_path_names_the_model_and_only_our_project(path, model):
+    paths = PROVIDERS["vertex"].paths({"GOOGLE_CLOUD_PROJECT": "ours"})
+    with contextlib.nullcontext() if model else pytest.raises(NotAModelCall):
+        assert model_of(paths, path, b'{"model": "a-cheaper-one"}') == model

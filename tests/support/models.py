@@ -61,10 +61,10 @@ USUAL_TOKENS = Tokens(fresh=520, read=100, written=380, output=100)
 
 @dataclass(frozen=True)
 class Tool:
-    """Any other tool, by the name that the runtime gives it."""
+    """Any other tool, by the runtime's name for it. Codex's may have a namespace: `mcp__server.tool`."""
 
     name: str
-    input: dict | str
+    input: dict
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ class Seen:
             if turn.get("role") == "user":
                 blocks = [{"text": turn["content"]}] if isinstance(turn["content"], str) else turn["content"]
                 texts += [block["text"] for block in blocks if "text" in block]
-        return texts[-1]
+        return [text for text in texts if not text.startswith("[Image: source:")][-1]
 
 
 class ScriptedModels(wire.ScriptedModels):
@@ -153,7 +153,8 @@ class ScriptedModels(wire.ScriptedModels):
         super().__init__(host)
         self.seen = []
         self.unscripted = []
-        self.compactions = []  # requests to summarise the session, which take no line
+        self.compactions = []  # requests to summarise the session, which take no line of a role's
+        self.compaction_lines = []  # for the next of those; after them comes a summary
         self.closing = threading.Event()
         self._refusals = {}
 
@@ -186,7 +187,7 @@ class ScriptedModels(wire.ScriptedModels):
     def _next_line(self, seen):
         if any(words in seen.prompt[:200] for words in COMPACTION_PROMPTS):
             self.compactions.append(seen)
-            return Say("<summary>Some work was done.</summary>")
+            return self.compaction_lines.pop(0) if self.compaction_lines else Say("<summary>Some work.</summary>")
         self.seen.append(seen)
         refusal, until = self._refusals.get(seen.role, (None, 0))
         if time.monotonic() < until:
@@ -243,7 +244,9 @@ def _respond_as_openai(exchange, seen, line, tokens, model):
         case Say() | dict():
             items.append(wire.openai_item(line) | {"phase": "final_answer"})
         case Tool(name, arguments):
-            items.append(wire.code_call(f"text(await tools.{name}({json.dumps(arguments)}))"))
+            namespace, _, name = name.rpartition(".")
+            call = {"type": "function_call", "call_id": f"call_{uuid.uuid4().hex}", "name": name}
+            items.append(call | {"namespace": namespace or None, "arguments": json.dumps(arguments)})
         case _:
             items.append(wire.openai_item(line))
     events = list(wire.openai_events(items, model, tokens.openai))

@@ -1,9 +1,11 @@
 import re
+import typing
 from pathlib import Path
 
 import pytest
 import yaml
 
+from ccx_loop.agents.providers import PROVIDERS
 from ccx_loop.errors import Mistake
 from ccx_loop.settings import Settings, load
 
@@ -30,7 +32,15 @@ def test_values_as_people_type_them():
     )
 
     assert (settings.implementer, settings.agent_hosts) == ("codex", ["a.test", "b.test", "c.test"])
-    assert settings.credential("codex").value == "sk-key"
+    assert settings.openai_api_key.get_secret_value() == "sk-key"
+    assert load({"claude_provider": "Bedrock "}).claude_provider == "bedrock"
+    assert load({"allow": "npm run docs, just\r\nmake gen\n"}).allow == ["npm run docs", "just", "make gen"]
+
+
+def test_every_provider_that_can_be_chosen_has_an_entry():
+    choices = [typing.get_args(Settings.model_fields[f"{name}_provider"].annotation) for name in ("claude", "codex")]
+
+    assert {*choices[0], *choices[1]} == set(PROVIDERS)
 
 
 @pytest.mark.parametrize(
@@ -39,6 +49,8 @@ def test_values_as_people_type_them():
         ("max_rounds", "21", "from 1 to 20, not '21'"),
         ("max_cost_usd", "nan", "dollars above 0"),
         ("reviewer", "gemini", "claude or codex"),
+        ("claude_provider", "azure", "anthropic, bedrock, vertex or foundry"),
+        ("pass_env", "AZURE_OPENAI_API_KEY", "none of the bot's own keys"),
         ("pass_env", "DB_URL,OPENAI_API_KEY", "none of the bot's own keys"),
         ("openai_base_url", "gateway.test", "http(s) address"),
     ],
@@ -67,7 +79,8 @@ def test_the_manual_lists_every_input_with_its_real_default():
     documented = {name.lower(): default for name, default in rows}
     inputs = yaml.safe_load((ROOT / "action.yml").read_text())["inputs"]
 
-    assert set(documented) == set(inputs) == {*Settings.model_fields, "image", "apt_packages", "mounts"}
+    assert set(documented) == {*Settings.model_fields, "image", "apt_packages", "mounts"}
+    assert set(inputs) == set(documented) - {"allow"}, "in the Action, agents may run anything"
     for name, field in Settings.model_fields.items():
         quoted = re.fullmatch(r"`(.*)`", documented[name])
         assert (quoted and quoted[1]) == (None if field.default in (None, []) else str(field.default).lower()), name
