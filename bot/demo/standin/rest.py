@@ -78,6 +78,16 @@ class Rest:
                 return Response(200, shapes.comment(self.site, thread, comment))
         raise not_found()
 
+    def react(self, target: str) -> Response:
+        site = self.site
+        targets = [f"issues/{number}" for number in site.threads]
+        targets += [f"issues/comments/{comment.id}" for _, comment in site.all_comments()]
+        targets += [f"pulls/comments/{comment.id}" for pull in site.pulls for comment in pull.review_comments]
+        if target not in targets:
+            raise not_found()
+        site.reactions.append((target, self.body["content"]))
+        return Response(201, {"id": site.new_id(), "content": self.body["content"]})
+
     def list_pulls(self) -> Response:
         state, head = self.call.query.get("state", "open"), self.call.query.get("head", "")
         found = [shapes.pull(self.site, pull) for pull in reversed(self.site.pulls) if state in ("all", pull.state)]
@@ -233,6 +243,7 @@ ROUTES: list[tuple[str, str, Callable[..., Response]]] = [
     ("POST", f"{ISSUE}/comments", Rest.create_comment),
     ("GET", f"{REPO}/issues/comments", Rest.list_comments),
     ("PATCH", rf"{REPO}/issues/comments/(\d+)", Rest.edit_comment),
+    ("POST", f"{REPO}/(.+)/reactions", Rest.react),
     ("GET", f"{REPO}/pulls", Rest.list_pulls),
     ("POST", f"{REPO}/pulls", Rest.create_pull),
     ("GET", PULL, Rest.get_pull),

@@ -33,6 +33,7 @@ class Site:
         self.permissions = {MAINTAINER: "write", "triager": "triage"}
         self.threads: dict[int, Thread] = {}
         self.statuses: dict[str, list[Status]] = {}
+        self.reactions: list[tuple[str, str]] = []  # the target's path, and the content
 
         self.may_open_pulls = True
         self.drafts_allowed = True
