@@ -118,7 +118,7 @@ runs:
         CCX_LOOP_INPUTS: ${{ toJSON(inputs) }}
         CCX_LOOP_JOB_TOKEN: ${{ github.token }}
       # With `exec`, the runner's signals reach the launcher. The system's Python comes first, as the project's may be old.
-      run: exec "$(command -pv python3 || command -v python3)" -I "$GITHUB_ACTION_PATH/bot/launch.py" run
+      run: cd "$GITHUB_ACTION_PATH" && exec "$(command -pv python3 || command -v python3)" -BEs -m bot.launch run
 
     - id: settle
       name: Settle a run that was killed
@@ -128,13 +128,14 @@ runs:
         CCX_LOOP_INPUTS: ${{ toJSON(inputs) }}
         CCX_LOOP_JOB_TOKEN: ${{ github.token }}
         CCX_LOOP_FOLDER: ${{ steps.run.outputs.folder }}
-      run: exec "$(command -pv python3 || command -v python3)" -I "$GITHUB_ACTION_PATH/bot/launch.py" settle
+      run: cd "$GITHUB_ACTION_PATH" && exec "$(command -pv python3 || command -v python3)" -BEs -m bot.launch settle
 
     - name: Upload the run folder
       # GitHub Enterprise Server, known by its API's address, does not support this version of artifacts.
       if: always() && steps.run.outputs.folder && !endsWith(github.api_url, '/api/v3')
       continue-on-error: true
-      uses: actions/upload-artifact@v7
+      # By commit, since an organisation's policy of pinning also covers nested actions.
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
       with:
         name: ${{ steps.run.outputs.artifact }}
         path: ${{ steps.run.outputs.folder }}/ccx-loop/run-*

@@ -1,33 +1,61 @@
-"""The launcher, run as the Action runs it, with a `docker` that only takes notes. tests/container has the real one."""
+"""The launcher, with a `docker` that only takes notes. tests/container has the real one."""
 
 import json
+import os
+import re
+import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import yaml
+from container.engine import wait_for
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ccx_loop.chat.commands import parse
+from ccx_loop.demo.standin import Failure, StandIn
+from ccx_loop.demo.standin.state import Event
+from ccx_loop.github import events
+from ccx_loop.launch import event as launcher_event
+from ccx_loop.launch.__main__ import main
+from ccx_loop.report.text import MARKER
+from support import openapi
 
 ROOT = Path(__file__).resolve().parents[1]
 INPUTS = yaml.safe_load((ROOT / "action.yml").read_text())["inputs"]
-JOB_TOKEN = "ghs_made_up"
-DOCKER = f"""#!{sys.executable} -IS
-import json, os, sys
-with open(os.environ["NOTES"], "a") as notes:
-    print(json.dumps([sys.argv[1:], dict(os.environ)]), file=notes)
-sys.exit(int(os.environ.get("EXIT_" + sys.argv[-1], os.environ.get("EXIT_" + sys.argv[1], 0))))
+JOB_TOKEN = StandIn.token
+MANUAL = Event("workflow_dispatch", {})
+# Notes each call as two files, its arguments and its environment. EXIT_<first or last argument> is its exit code.
+DOCKER = r"""#!/bin/bash
+call="$NOTES/$(printf '%s\n' "$NOTES"/*.argv | /usr/bin/grep -vc '\*')"
+printf '%s\0' "$@" > "$call.argv"
+/usr/bin/env -0 > "$call.env"
+if [[ -n "$HANG" && "${!#}" = action ]]; then
+  trap 'exit 1' INT TERM
+  echo started
+  while true; do /bin/sleep 0.01; done
+fi
+for name in "EXIT_${!#}" "EXIT_$1"; do
+  if [[ "$name" =~ ^[A-Za-z_]+$ && -n "${!name}" ]]; then exit "${!name}"; fi
+done
 """
 
 
 class Host:
-    def __init__(self, folder):
-        self.folder, self.cache = folder, folder / "tools"
-        for name in ("bin", "home/checkout/src", "home/temp", "tools"):
+    def __init__(self, folder, capsys):
+        self.folder = folder
+        self.cache = folder / "tools"
+        self._capsys = capsys
+        for name in ("bin", "home/checkout/src", "home/temp", "notes", "tools"):
             (folder / name).mkdir(parents=True)
         self.cache.chmod(0o755)
-        (folder / "event.json").write_text("{}")
         (folder / "bin/docker").write_text(DOCKER)
         (folder / "bin/docker").chmod(0o755)
+        (folder / "bin/git").symlink_to(shutil.which("git"))  # the stand-in GitHub shares the launcher's environment
         names = {
             **{"PATH": "bin", "HOME": "home", "NOTES": "notes", "GITHUB_EVENT_PATH": "event.json"},
             **{"GITHUB_WORKSPACE": "home/checkout", "RUNNER_TEMP": "home/temp", "RUNNER_TOOL_CACHE": "tools"},
@@ -35,15 +63,26 @@ class Host:
         }
         self.env = {name: str(folder / path) for name, path in names.items()} | {"CCX_LOOP_JOB_TOKEN": JOB_TOKEN}
 
-    def launch(self, env=None, **inputs):
-        given = json.dumps(dict.fromkeys(INPUTS, "") | {"github_token": JOB_TOKEN} | inputs)
-        (self.folder / "notes").write_text("")
-        argv = [sys.executable, "-I", "-S", ROOT / "bot/launch.py", "run"]  # -S: no package but the standard library
-        done = subprocess.run(argv, env=self.env | {"CCX_LOOP_INPUTS": given} | (env or {}), capture_output=True)
-        assert done.stderr == b""
-        self.code, self.said = done.returncode, done.stdout.decode()
-        self.calls = [json.loads(line) for line in (self.folder / "notes").read_text().splitlines()]
+    def prepare(self, event, inputs):
+        """Gives the step's environment."""
+        for file in (*self.folder.glob("notes/*"), *self.folder.glob("outputs")):
+            file.unlink()
+        (self.folder / "event.json").write_text(json.dumps(event.payload))
+        values = dict.fromkeys(INPUTS, "") | {"github_token": JOB_TOKEN} | inputs
+        return self.env | {"CCX_LOOP_INPUTS": json.dumps(values), "GITHUB_EVENT_NAME": event.name}
+
+    def launch(self, env=None, event=MANUAL, **inputs):
+        with mock.patch.dict(os.environ, self.prepare(event, inputs) | (env or {}), clear=True):
+            self.code = main("run")
+        self.said = self._capsys.readouterr().out
         return self
+
+    @property
+    def calls(self):
+        return [
+            (_fields(file), dict(field.split("=", 1) for field in _fields(file.with_suffix(".env"))))
+            for file in sorted(self.folder.glob("notes/*.argv"))
+        ]
 
     @property
     def commands(self):
@@ -70,9 +109,13 @@ class Host:
         return [word.removeprefix(prefix) for word in self.argv if word.startswith(prefix)]
 
 
+def _fields(file):
+    return file.read_text().split("\0")[:-1]
+
+
 @pytest.fixture
-def host(tmp_path):
-    return Host(tmp_path)
+def host(tmp_path, capsys):
+    return Host(tmp_path, capsys)
 
 
 def test_the_bot_gets_its_settings_by_name_and_nothing_else_of_the_job(host):
@@ -158,6 +201,7 @@ def test_only_an_ending_that_the_bot_did_not_choose_needs_settling(host, code, u
         ({}, {"apt_packages": "--purge"}, "Give Debian package names"),
         ({}, {"apt_packages": "jq", "image": "ours:1"}, "Move them to the workflow that builds it"),
         ({}, {"pass_env": "DB LD_LIBRARY_PATH"}, "PASS_ENV cannot carry LD_LIBRARY_PATH"),
+        ({"CLAUDE_PROVIDER": "vertex", "GOOGLE_APPLICATION_CREDENTIALS": "gone" * 999}, {}, "after any checkout"),
         ({"EXIT_build": "1"}, {}, "The image was not built"),
         ({"EXIT_image": "1", "EXIT_pull": "1"}, {"image": "ours:1"}, "log in to its registry in an earlier step"),
         ({"PATH": "/nowhere"}, {}, "needs a Linux runner with Docker"),
@@ -178,3 +222,160 @@ def test_a_toolchain_that_builds_could_not_enter_is_named(host):
 
     assert host.launch().code == 0
     assert f"chmod -R a+rX {host.cache}" in host.launch({"PATH": f"{host.cache}/bin:{host.env['PATH']}"}).said
+
+
+def catches(pid, number):
+    caught = re.search(r"SigCgt:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())[1]
+    return int(caught, 16) & (1 << (number - 1))
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_it_needs_only_the_standard_library_and_relays_the_runners_signals(host, number):
+    argv = [sys.executable, "-BES", "-m", "bot.launch", "run"]
+    env = host.prepare(MANUAL, {}) | {"HANG": "yes"}
+    with subprocess.Popen(argv, cwd=ROOT, env=env, stdout=subprocess.PIPE) as launcher:
+        assert launcher.stdout.readline() == b"started\n"
+        wait_for(lambda: catches(launcher.pid, signal.SIGTERM), "the launcher's handlers")
+        launcher.send_signal(number)
+
+    assert launcher.returncode == 1  # the container's own ending
+    assert host.commands == ["build", "run", "rm", "run"]
+
+
+AWS = {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_REGION"}
+GOOGLE = {"GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_PROJECT"}
+ENTRA = {"AZURE_CLIENT_ID", "AZURE_TENANT_ID"}
+IDENTITY = {"ACTIONS_ID_TOKEN_REQUEST_URL", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"}
+
+
+@pytest.mark.parametrize(
+    ("env", "inputs", "handed_over"),
+    [
+        ({}, {}, set()),
+        ({"CLAUDE_PROVIDER": "Bedrock "}, {}, AWS),
+        ({"CLAUDE_PROVIDER": "bedrock"}, {"claude_provider": "vertex"}, GOOGLE),
+        ({}, {"claude_provider": "foundry"}, ENTRA | IDENTITY),
+        ({}, {"claude_provider": "foundry", "anthropic_foundry_api_key": "key"}, ENTRA),
+        ({"AZURE_CLIENT_ID": ""}, {"codex_provider": "azure"}, ENTRA),
+        ({}, {"claude_provider": "bedrock", "codex_provider": "azure"}, AWS | ENTRA | IDENTITY),
+    ],
+)
+def test_the_bot_gets_only_the_logins_of_the_chosen_providers(host, env, inputs, handed_over):
+    left_by_logins = dict.fromkeys(AWS | GOOGLE | ENTRA | IDENTITY, "made-up")
+    (host.folder / "home/checkout/made-up").touch()
+    host.launch(left_by_logins | env, **inputs)
+
+    assert host.bot_env.keys() & left_by_logins == handed_over
+    if handed_over == GOOGLE:
+        inside = host.bot_env["GOOGLE_APPLICATION_CREDENTIALS"]
+        assert inside.startswith("/runner/")
+        assert f"--volume={host.folder}/home/checkout/made-up:{inside}:ro" in host.argv
+
+
+@pytest.fixture(scope="module")
+def github(tmp_path_factory):
+    """Holds an issue, the bot's pull request for it, and a person's."""
+    with StandIn(tmp_path_factory.mktemp("github")) as github:
+        github.commit({"a": "a\n"})
+        github.open_issue("A request", "")
+        for branch in ("ccx/issue-1", "feature"):
+            github.commit({"a": "b\n"}, branch=branch)
+            pull = github.open_pull(branch, "A change", "")
+        github.review(pull, "", inline=[("a", 1, "Why?")])
+        yield github
+
+
+@pytest.fixture
+def send(host, github):
+    """Gives what the launcher reacted to before it called Docker, and whether it went on to the bot."""
+
+    def launch(event, **inputs):
+        github.reactions.clear()
+        github.calls.clear()
+        host.launch({"GITHUB_API_URL": github.api_url, "GITHUB_REPOSITORY": github.repository}, event, **inputs)
+        assert openapi.problems(github.calls) == []
+        assert host.code == 0
+        assert host.commands[:1] == ([] if host.outputs.get("outcome") == "skipped" else ["build"])
+        return [target for target, content in github.reactions if content == "eyes"], bool(host.commands)
+
+    github.fault = lambda _: Failure(500, "An image was built first") if host.commands else None
+    return launch
+
+
+def pull_event(github, action, by):
+    return Event("pull_request", github.label(github.threads[3], by=by).payload | {"action": action})
+
+
+def test_a_writer_sees_a_reaction_before_any_image_is_built(send, github):
+    issue, own, theirs = github.threads.values()
+
+    assert send(github.label(issue, "CCX")) == (["issues/1"], True)
+    assert send(github.label(theirs, "robot"), trigger_label="robot") == (["issues/3"], True)
+    for thread, body, inputs in [
+        (issue, f"> {MARKER} summary -->\r\n\r\n\u00a0/Ccx go", {}),
+        (own, "Smaller, please.", {"listen": "All"}),
+    ]:
+        assert send(github.comment(thread, body), **inputs) == ([f"issues/comments/{thread.comments[-1].id}"], True)
+    reply = github.reply(theirs, theirs.review_comments[0], "/ccx fix")
+    assert send(reply) == ([f"pulls/comments/{theirs.review_comments[-1].id}"], True)
+
+
+def test_some_events_reach_the_bot_without_a_reaction(send, github):
+    for event in (
+        github.review(github.threads[2], ""),
+        pull_event(github, "synchronize", "maintainer"),
+        pull_event(github, "closed", "stranger"),
+        Event("workflow_run", {"action": "completed", "sender": {"login": "app[bot]", "type": "Bot"}}),
+        MANUAL,
+    ):
+        assert send(event) == ([], True), event.name
+
+
+def test_what_the_bot_would_ignore_builds_nothing(send, host, github):
+    issue, own, theirs = github.threads.values()
+
+    for event, inputs, reason in [
+        (github.comment(issue, "/ccx go", by="stranger"), {}, "the sender has no write access"),
+        (github.label(issue, by="triager"), {}, "the sender has no write access"),
+        (github.review(own, "", by="stranger"), {}, "the sender has no write access"),
+        (pull_event(github, "opened", "stranger"), {}, "the sender has no write access"),
+        (github.label(issue, by="app[bot]"), {}, "the sender is not a person"),
+        (Event("schedule", {}), {}, "the sender is not a person"),
+        (github.label(issue, "bug"), {}, "the label is not TRIGGER_LABEL"),
+        (github.comment(issue, f"{MARKER} reply -->\n/ccx go"), {}, "the bot wrote it"),
+        (github.edit(issue.comments[-1], "/ccx go"), {}, "only a new comment or review starts a run"),
+        (github.comment(own, "> /ccx go\n\n`/ccx go` is in acme/ccx-loop."), {}, "it holds no command"),
+        (github.comment(issue, "Smaller, please."), {"listen": "all"}, "it holds no command"),
+        (github.comment(theirs, "Smaller, please."), {"listen": "all"}, "it holds no command"),
+        (github.review(theirs, ""), {}, "it holds no command"),
+    ]:
+        assert send(event, **inputs) == ([], False), reason
+        assert host.said == f"Skipped: {reason}.\n"
+
+
+def test_the_bot_decides_where_github_cannot_be_asked(send, host, github):
+    strangers = github.label(github.threads[1], by="stranger")
+    assert send(strangers, github_token="made-up\nbroken") == ([], True)
+    assert "made-up" not in host.said
+
+    for status, goes_on in ((403, True), (502, True), (404, False)):
+        github.fault = lambda _, status=status: Failure(status)
+        assert send(strangers) == ([], goes_on)
+
+    github.fault = lambda call: Failure(403) if call.method == "POST" else None
+    assert send(github.label(github.threads[1])) == ([], True)
+    assert host.said == "Going on without a reaction: a call to GitHub failed (HTTP 403).\n"
+
+
+LEADS = st.text(" \t\r\n\u00a0\u200b\u202f\u3000\ufeff>`*-a", max_size=3)
+NAMES = st.sampled_from(["/ccx", "/CCX", "/claude", "/codex", "/assistant", "/cligate", "/runtime"])
+
+
+@given(LEADS, NAMES, st.text(" \r\n\u00a0:,.`*a", max_size=3))
+def test_it_drops_no_text_in_which_the_bot_finds_a_command(lead, name, rest):
+    assert launcher_event.may_hold_command(lead + name + rest) or not parse(lead + name + rest)
+
+
+def test_it_knows_the_bots_marker_and_branches():
+    assert launcher_event.MARKER == MARKER
+    assert launcher_event.OWN_BRANCH == events.OWN_BRANCH

@@ -1,0 +1,75 @@
+"""The bot's container: what it is given, and what comes back from it."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+
+from .docker import PROXIES, docker, image_name, quietly
+from .mounts import toolchain_mounts, toolchain_variables
+from .providers import GOOGLE_FILE, google_credentials, provider_variables
+from .step import Inputs, Refusal, append, words
+
+# In the image, only root may enter /runner.
+CHECKOUT = "/runner/checkout"
+SHARED = "/runner/temp"
+GOOGLE_CREDENTIALS = "/runner/google-credentials.json"
+RESULT_FILES = ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")
+
+
+class Container:
+    """Works out how to start the bot, so that a mistake shows before the image is built."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        mounts = toolchain_mounts(inputs)
+        self._image = image_name(inputs)
+        self._env = _bot_environment(inputs, mounts)
+        read_only = {CHECKOUT: Path(os.environ["GITHUB_WORKSPACE"]), **{str(mount): mount for mount in mounts}}
+        if file := google_credentials(inputs):
+            read_only[GOOGLE_CREDENTIALS] = file
+            self._env[GOOGLE_FILE] = GOOGLE_CREDENTIALS
+        # On the runner's own network, NET_ADMIN would be power over the runner's firewall.
+        is_open = inputs.setting("AGENT_NETWORK").lower() == "open"
+        self._options = [
+            "--network=host" if is_open else "--cap-add=NET_ADMIN",
+            "--security-opt=no-new-privileges",
+            *(f"--volume={outside}:{inside}:ro" for inside, outside in read_only.items()),
+            *(f"--env={name}" for name in self._env),  # by name, as anyone on the runner can read a command line
+        ]
+
+    def run(self, folder: Path, *command: str) -> int:
+        shared = f"--volume={folder}:{SHARED}"
+        env = {**os.environ, **self._env}
+        code = docker("run", f"--name={folder.name}", shared, *self._options, self._image, *command, env=env)
+        quietly("rm", "--force", folder.name)  # a container outlives a client that was killed
+        # Root wrote these files. In a container of its own, this also works after the first was killed.
+        give_back = ["--entrypoint=chown", self._image, "-hR", f"--reference={SHARED}", SHARED]
+        if not quietly("run", "--rm", "--network=none", shared, *give_back):
+            raise Refusal(f"Docker could not give {folder} back to the runner's user. Check Docker; remove it as root.")
+        _pass_on_results(folder)
+        return code
+
+
+def _bot_environment(inputs: Inputs, mounts: list[Path]) -> dict[str, str]:
+    passed = words(inputs.setting("PASS_ENV"))
+    if harmful := [name for name in passed if name in ("PATH", "HOME") or name.startswith("LD_")]:
+        raise Refusal(f"PASS_ENV cannot carry {harmful[0]}. Remove it: what points into `mounts` is passed on already.")
+    names = {*inputs.settings, *passed, *PROXIES, *provider_variables(inputs)}
+    return {
+        **{name: value for name, value in os.environ.items() if name in names or name.startswith("GITHUB_")},
+        **{f"INPUT_{name}": value for name, value in inputs.settings.items() if value},
+        **{name: f"{SHARED}/{name}" for name in RESULT_FILES},
+        "CCX_LOOP_TOOLCHAIN": json.dumps(toolchain_variables(mounts)),
+        "GITHUB_WORKSPACE": CHECKOUT,
+        "GITHUB_EVENT_PATH": f"{SHARED}/event.json",
+        "RUNNER_TEMP": SHARED,
+    }
+
+
+def _pass_on_results(folder: Path) -> None:
+    outputs = (folder / "GITHUB_OUTPUT").read_text("utf-8")
+    append("GITHUB_OUTPUT", outputs.replace(f"{SHARED}/", f"{folder}/"))
+    append("GITHUB_STEP_SUMMARY", (folder / "GITHUB_STEP_SUMMARY").read_text("utf-8", "replace"))
+    for name in RESULT_FILES:
+        (folder / name).write_bytes(b"")

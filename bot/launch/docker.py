@@ -1,0 +1,55 @@
+"""Docker's client, and the image."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+from .step import Inputs, Refusal, words
+
+ACTION = Path(__file__).resolve().parents[2]
+PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
+SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def docker(*arguments: str, env: dict[str, str] | None = None) -> int:
+    """Runs the client, and relays the runner's signals to it. It relays them to the container."""
+    with subprocess.Popen(["docker", *arguments], env=env, stdin=subprocess.DEVNULL) as client:
+        before = {number: signal.signal(number, lambda received, _: client.send_signal(received)) for number in SIGNALS}
+        code = client.wait()
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    return code if code >= 0 else 128 - code
+
+
+def quietly(*arguments: str) -> bool:
+    return subprocess.run(["docker", *arguments], capture_output=True, stdin=subprocess.DEVNULL).returncode == 0
+
+
+def image_name(inputs: Inputs) -> str:
+    recipe = f"{ACTION} {inputs.values['apt_packages']}"
+    return inputs.values["image"] or f"ccx-loop:{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
+
+
+def provide_image(inputs: Inputs) -> None:
+    image = image_name(inputs)
+    packages = words(inputs.values["apt_packages"])
+    if wrong := [name for name in packages if not re.fullmatch(r"[a-z0-9][\w+.:=~-]+", name)]:
+        raise Refusal(f"`apt_packages` holds {wrong[0]!r}. Give Debian package names, separated by commas or spaces.")
+    if not inputs.values["image"]:
+        _build(image, packages)
+    elif packages:
+        raise Refusal("`apt_packages` cannot change a prebuilt `image`. Move them to the workflow that builds it.")
+    elif not quietly("image", "inspect", "--", image) and docker("pull", "--quiet", "--", image):
+        raise Refusal(f"Could not pull {image}. Check the name, and log in to its registry in an earlier step.")
+
+
+def _build(image: str, packages: list[str]) -> None:
+    arguments = [f"APT_PACKAGES={' '.join(packages)}", *(name for name in PROXIES if name in os.environ)]
+    options = [f"--build-arg={argument}" for argument in arguments]
+    if docker("build", "--quiet", "--tag", image, *options, str(ACTION)):
+        raise Refusal("The image was not built; Docker's words are above. Check `apt_packages`, or run again.")
