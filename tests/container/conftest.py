@@ -1,8 +1,9 @@
 import ctypes
 import fcntl
 import os
-import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -10,32 +11,96 @@ import pytest
 from ccx_loop.onboard.examples import PLACEHOLDER
 from support.github import GitHub
 from support.models import ScriptedModels
+from support import openapi
 
-from . import engine, toolcache
+from . import engine, registry, toolcache
 from .runner import UID, Runner
 from .samples import ACTION
 from .stories import HOST
 
 CLONE_NEWNET = 0x40000000
+OWN_NETWORK = Path("/proc/thread-self/ns/net")
+STORE = engine.CACHE / "docker"
+libc = ctypes.CDLL(None, use_errno=True)
 
 
 @pytest.fixture(scope="session")
 def scratch():
     """Unlike pytest's own folders, one that the runner's user may enter."""
-    if reason := engine.obstacle("act", "docker", "ip", "iptables", "node", "npm", "go", "javac"):
+    if reason := engine.obstacle("act", "ip", "iptables", "node", "npm", "go", "javac"):
         pytest.skip(reason)
     engine.CACHE.mkdir(exist_ok=True)
     with (engine.CACHE / "lock").open("w") as lock, tempfile.TemporaryDirectory(dir=engine.CACHE) as folder:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # two runs at once would see each other's containers
+        fcntl.flock(lock, fcntl.LOCK_EX)  # two daemons cannot share the store
         Path(folder).chmod(0o755)
         yield Path(folder)
 
 
 @pytest.fixture(scope="session")
 def action(scratch):
-    folder = engine.copy_action(scratch / "action")
-    engine.build(folder)
-    return folder
+    return engine.copy_action(scratch / "action")
+
+
+@pytest.fixture(scope="session")
+def tool_cache(scratch):
+    return scratch / "act/tool_cache"  # where act expects it, beside its jobs' folders
+
+
+@pytest.fixture(scope="session")
+def image(scratch, action, tool_cache):
+    """Fetches all that needs the machine's network. A job's own build then finds every layer cached."""
+
+    def stock():
+        toolcache.fill(tool_cache)
+        engine.output("chown", "-hR", f"{UID}:{UID}", tool_cache.parent)
+        registry.stock(scratch / "packages")
+
+    with ThreadPoolExecutor() as pool, engine.daemon(STORE, engine.ON_THE_MACHINES_NETWORK) as docker:
+        stocking = pool.submit(stock)
+        docker.provide_base()
+        docker.build(action)
+        with_tree = docker.build(action, apt_packages="tree")
+        stocking.result()
+    return with_tree
+
+
+@contextmanager
+def back_outside_afterwards():
+    with OWN_NETWORK.open() as outside:
+        try:
+            yield
+        finally:
+            assert libc.setns(outside.fileno(), CLONE_NEWNET) == 0
+
+
+@pytest.fixture(scope="session")
+def closed_network(scratch):
+    """A network with one host and no way out."""
+    with back_outside_afterwards():
+        if libc.unshare(CLONE_NEWNET):
+            pytest.skip(f"network namespaces are not allowed here: {os.strerror(ctypes.get_errno())}")
+        engine.output("ip", "link", "set", "lo", "up")
+        engine.output("ip", "address", "add", f"{HOST}/32", "dev", "lo")
+        handle = OWN_NETWORK.open()
+    with handle:
+        yield handle
+
+
+@contextmanager
+def inside(network):
+    """Moves this thread, and so all that it starts."""
+    with back_outside_afterwards():
+        assert libc.setns(network.fileno(), CLONE_NEWNET) == 0
+        yield
+
+
+@pytest.fixture(scope="session")
+def docker(image, closed_network):
+    with ExitStack() as stack:
+        with inside(closed_network):
+            client = stack.enter_context(engine.daemon(STORE))
+        os.chown(client.socket, UID, UID)
+        yield client
 
 
 @pytest.fixture(scope="session")
@@ -43,33 +108,17 @@ def actions(scratch, action):
     return toolcache.write_stand_ins(scratch) | {PLACEHOLDER: action, ACTION: action}
 
 
-@pytest.fixture(scope="session")
-def tool_cache(scratch):
-    cache = scratch / "act/tool_cache"  # where act expects it, beside its jobs' folders
-    toolcache.fill(cache)
-    engine.output("chown", "-hR", f"{UID}:{UID}", cache.parent)
-    return cache
-
-
 @pytest.fixture
-def network(scratch):
-    """Moves this thread, and so all that it starts, to a network with one host and no way out."""
-    libc = ctypes.CDLL(None, use_errno=True)
-    with Path("/proc/thread-self/ns/net").open() as outside:
-        if libc.unshare(CLONE_NEWNET):
-            pytest.skip(f"network namespaces are not allowed here: {os.strerror(ctypes.get_errno())}")
-        try:
-            engine.output("ip", "link", "set", "lo", "up")
-            engine.output("ip", "address", "add", f"{HOST}/32", "dev", "lo")
-            yield
-        finally:
-            assert libc.setns(outside.fileno(), CLONE_NEWNET) == 0
+def network(docker, closed_network):
+    with inside(closed_network):
+        yield
 
 
 @pytest.fixture
 def github(network, tmp_path):
     with GitHub(tmp_path / "github", host=HOST, api_prefix="/api") as github:
         yield github
+    assert openapi.problems(github.calls) == []
 
 
 @pytest.fixture
@@ -80,11 +129,15 @@ def models(network):
 
 
 @pytest.fixture
-def runner(scratch, tool_cache, actions, github, models):
-    folder = Path(tempfile.mkdtemp(dir=scratch))
-    folder.chmod(0o755)
-    with engine.daemon(folder / "docker.sock", UID):
-        runner = Runner(folder, folder / "docker.sock", tool_cache, actions, github, models)
+def downloads(scratch, network):
+    with registry.serving(scratch / "packages") as asked:
+        yield asked
+
+
+@pytest.fixture
+def runner(scratch, docker, tool_cache, actions, github, models):
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        Path(folder).chmod(0o755)
+        runner = Runner(Path(folder), docker, tool_cache, actions, github, models)
         yield runner
         runner.close()
-    shutil.rmtree(folder)

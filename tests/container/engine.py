@@ -1,49 +1,46 @@
-"""Podman, with a store of the tests' own, plays Docker's daemon. It needs no image registry."""
+"""A Docker daemon of the tests' own, and a base image that needs no registry."""
 
 import json
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path("/var/tmp/ccx-loop-container-tests")  # kept between runs; remove it to start afresh
-BASE = "localhost/debian:trixie-slim"
-ACTION_FILES = ("action.yml", "Dockerfile", ".dockerignore", "bot", "requirements")
+BASE = "debian:trixie-slim"
+ACTION_FILES = ("action.yml", "Dockerfile", ".dockerignore", "bot", "image", "requirements")
 CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+CLIENT = "/usr/bin/docker"  # Debian's, which matches the daemon and has BuildKit built in
 
-# The limits are lower than Podman's own, which some machines refuse.
-SETTINGS = {
-    "CONTAINERS_CONF": f"""
-[containers]
-default_ulimits = ["nofile=4096:4096", "nproc=4096:4096"]
-[engine]
-runtime = "runc"
-cgroup_manager = "cgroupfs"
-events_logger = "file"
-compat_api_enforce_docker_hub = false
-tmp_dir = "{CACHE}/run/libpod"
-[network]
-network_backend = "netavark"
-""",
-    "CONTAINERS_STORAGE_CONF": f"""
-[storage]
-driver = "overlay"
-graphroot = "{CACHE}/store"
-runroot = "{CACHE}/run/store"
-""",
+# A daemon on the machine's network must change nothing there. Its builds use `--network=host`.
+ON_THE_MACHINES_NETWORK = {"bridge": "none", "iptables": False, "ip-forward": False}
+
+# What the official image sets, and this machine's certificates for its package mirror.
+BASE_FILES = {
+    "etc/dpkg/dpkg.cfg.d/slim": "force-unsafe-io\n"
+    + "".join(f"path-exclude /usr/share/{name}/*\n" for name in ("doc", "info", "locale", "man")),
+    "etc/apt/apt.conf.d/slim": """
+        DPkg::Post-Invoke {"rm -f /var/cache/apt/archives/*.deb";};
+        Dir::Cache::pkgcache "";
+        Dir::Cache::srcpkgcache "";
+        Acquire::Languages "none";
+        Acquire::GzipIndexes "true";
+    """,
+    "etc/apt/apt.conf.d/mirror": 'Acquire::https::CaInfo "/etc/mirror.crt";\n',
+    "etc/pip.conf": "[global]\ncert = /etc/mirror.crt\n",
 }
 
 
 def obstacle(*more_tools):
     if os.geteuid():
         return "containers need root"
-    missing = [name for name in ("podman", "runc", "debootstrap", *more_tools) if not shutil.which(name)]
+    missing = [name for name in ("dockerd", CLIENT, "debootstrap", "tini", *more_tools) if not shutil.which(name)]
     return f"not installed: {', '.join(missing)} (.ci/run installs them)" if missing else None
 
 
@@ -53,36 +50,96 @@ def output(*argv, **options):
     return done.stdout.strip()
 
 
-def podman_env():
+def wait_for(condition, what, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
+        time.sleep(0.05)
+    return found
+
+
+class Docker:
+    """The client of one daemon. It builds with BuildKit, as a hosted runner does."""
+
+    def __init__(self, socket):
+        self.socket = socket
+        self.env = {"DOCKER_HOST": f"unix://{socket}", "DOCKER_BUILDKIT": "1"}
+
+    def __call__(self, *arguments):
+        return output(CLIENT, *arguments, env=self.env | {"HOME": str(self.socket.parent)})
+
+    def provide_base(self):
+        if not self("images", "--quiet", BASE):
+            self("import", "--change", f"ENV PATH={SYSTEM_PATH}", base_archive(), BASE)
+
+    def build(self, action, *options, apt_packages=""):
+        """Gives the image's id."""
+        return self("build", "--quiet", "--network=host", f"--build-arg=APT_PACKAGES={apt_packages}", *options, action)
+
+    def layers(self, image):
+        return json.loads(self("image", "inspect", image))[0]["RootFS"]["Layers"]
+
+    def newest_layer_bytes(self, image):
+        return int(self("history", "--human=false", "--format={{.Size}}", image).split()[0])
+
+
+@contextmanager
+def daemon(store, settings=None):
+    """On the caller's network. Namespaces of its own hide the machine's /run, and end its containers with it."""
+    with tempfile.TemporaryDirectory(prefix="dockerd-") as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        docker = Docker(folder / "docker.sock")
+        own = {
+            "data-root": str(store),
+            "hosts": [docker.env["DOCKER_HOST"]],
+            "cgroup-parent": "ccx-loop-tests",
+            "deprecated-key-path": str(folder / "key.json"),
+        }
+        (folder / "daemon.json").write_text(json.dumps(own | (settings or {})))
+        script = f"mount -t tmpfs tmpfs /run && exec tini -- dockerd --config-file {folder}/daemon.json"
+        argv = ["unshare", "--pid", "--mount-proc", "--fork", "--kill-child", "sh", "-c", script]
+        log = folder / "log"
+        with log.open("w") as file, subprocess.Popen(argv, env={"PATH": SYSTEM_PATH}, stderr=file) as process:
+            try:
+                wait_for(lambda: "API listen on" in log.read_text() or process.poll() is not None, "dockerd")
+                assert process.poll() is None, log.read_text()
+                yield docker
+            finally:
+                # `unshare` passes no signal on.
+                for child in children(process.pid):
+                    os.kill(child, signal.SIGTERM)
+
+
+def children(pid):
+    return [int(child) for file in Path(f"/proc/{pid}").glob("task/*/children") for child in file.read_text().split()]
+
+
+def base_archive():
+    """Debian from this machine's mirror, in place of the official image."""
+    archive = CACHE / "base.tar"
+    if archive.exists():
+        return archive
     CACHE.mkdir(exist_ok=True)
-    for name, text in SETTINGS.items():
-        (CACHE / name).write_text(text)
-    return {"PATH": SYSTEM_PATH, "HOME": str(CACHE), **{name: str(CACHE / name) for name in SETTINGS}}
-
-
-def podman(*arguments):
-    return output("podman", *arguments, env=podman_env())
-
-
-def provide_base():
-    """Debian from this machine's mirror, trusting this machine's certificates, in place of the official image."""
-    if podman("images", "--quiet", BASE):
-        return
-    sources = output("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian")
-    assert sources, "apt knows no Debian mirror; run apt-get update"
+    main = _mirror("Debian")
+    suites = {"trixie": main, "trixie-updates": main, "trixie-security": _mirror("Debian-Security")}
+    sources = "".join(f"deb {mirror} {suite} main\n" for suite, mirror in suites.items())
     with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
         tree = Path(scratch, "tree")
-        output("debootstrap", "--variant=minbase", "trixie", tree, sources.split()[0])
+        output("debootstrap", "--variant=minbase", "trixie", tree, main)
         shutil.copy(CERTIFICATES, tree / "etc/mirror.crt")
-        (tree / "etc/apt/apt.conf.d/mirror").write_text('Acquire::https::CaInfo "/etc/mirror.crt";\n')
-        (tree / "etc/pip.conf").write_text("[global]\ncert = /etc/mirror.crt\n")
-        # As in the official image: no fsync, no documentation and no kept downloads.
-        (tree / "etc/dpkg/dpkg.cfg.d/slim").write_text("force-unsafe-io\npath-exclude /usr/share/doc/*\n")
-        (tree / "etc/apt/apt.conf.d/slim").write_text('DPkg::Post-Invoke {"rm -f /var/cache/apt/archives/*.deb";};\n')
         output("chroot", tree, "apt-get", "clean")
         shutil.rmtree(tree / "var/lib/apt/lists")
+        for name, text in (BASE_FILES | {"etc/apt/sources.list": sources}).items():
+            (tree / name).write_text(text)
         output("tar", "-C", tree, "-cf", f"{tree}.tar", ".")
-        podman("import", "--change", f"ENV PATH={SYSTEM_PATH}", f"{tree}.tar", BASE)
+        return tree.with_suffix(".tar").rename(archive)
+
+
+def _mirror(label):
+    found = output("apt-get", "indextargets", "--format", "$(REPO_URI)", f"Label: {label}")
+    assert found, f"apt knows no mirror of {label}; run apt-get update"
+    return found.split()[0]
 
 
 def copy_action(to):
@@ -91,67 +148,3 @@ def copy_action(to):
     output("cp", "-r", *ACTION_FILES, to, cwd=ROOT)
     output("chmod", "-R", "a+rX", to)
     return to
-
-
-def build(action, *options, apt_packages=""):
-    """Builds with the machine's network, and gives the image's id. A job's own build then finds every layer cached."""
-    provide_base()
-    common = ["--quiet", "--format=docker", "--isolation=chroot", "--network=host", "--pull-never"]
-    return podman("build", *common, f"--build-arg=APT_PACKAGES={apt_packages}", *options, action).split()[-1]
-
-
-@dataclass
-class Rebuild:
-    seconds: float
-    layer_bytes: list[int]  # of each layer that changed
-
-
-def source_edit():
-    with tempfile.TemporaryDirectory() as scratch:
-        action = copy_action(Path(scratch))
-        before = _layers(build(action))
-        with (action / "bot/errors.py").open("a") as source:
-            source.write(f"EDITED = {time.time()}\n")
-        started = time.monotonic()
-        image = build(action)
-        seconds = time.monotonic() - started
-        changed = [layer for layer in _layers(image) if layer not in before]
-        stored = json.loads((CACHE / "store/overlay-layers/layers.json").read_text())
-        sizes = {layer["diff-digest"]: layer["diff-size"] for layer in stored if "diff-digest" in layer}
-        podman("rmi", image)
-    return Rebuild(seconds, [sizes[layer] for layer in changed])
-
-
-def measure():
-    """For `make bench`: the seconds of a cold build on the base image, and what a source edit rebuilds."""
-    provide_base()
-    started = time.monotonic()
-    image = build(ROOT, "--no-cache")
-    cold_seconds = time.monotonic() - started
-    podman("rmi", image)
-    return cold_seconds, source_edit()
-
-
-def _layers(image):
-    return json.loads(podman("image", "inspect", image))[0]["RootFS"]["Layers"]
-
-
-@contextmanager
-def daemon(socket, uid):
-    """Serves Docker's API to one user. As with Docker, containers are root's and outlive the client."""
-    argv = ["podman", "system", "service", "--time=0", f"unix://{socket}"]
-    with subprocess.Popen(argv, env=podman_env(), stderr=subprocess.DEVNULL) as service:
-        try:
-            wait_for(socket.exists, "Podman's socket")
-            os.chown(socket, uid, uid)
-            yield
-        finally:
-            service.terminate()
-
-
-def wait_for(condition, what, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
-        time.sleep(0.05)
-    return found

@@ -8,24 +8,31 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from .engine import SYSTEM_PATH, output
+from .engine import CLIENT, SYSTEM_PATH, children, output
 
 UID = 4242
 SECONDS = 300
+# The tests' network has no way out, so a build must find its layers cached. They were built with this option.
+CLIENT_SCRIPT = f"""#!/bin/sh
+echo "$1" >> "$HOME/docker-commands"
+if [ "$1" = build ]; then set -- "$@" --network=host; fi
+exec {CLIENT} "$@"
+"""
 
 
 class Runner:
-    def __init__(self, folder, socket, tool_cache, actions, github, models):
-        self.folder, self.tool_cache, self.actions = folder, tool_cache, actions
-        self.github, self.models = github, models
-        tools = sorted({str(Path(shutil.which(name)).parent) for name in ("act", "docker")} - {*SYSTEM_PATH.split(":")})
-        self.env = {
-            "PATH": ":".join([*tools, SYSTEM_PATH]),
-            "DOCKER_HOST": f"unix://{socket}",
-            "DOCKER_BUILDKIT": "0",  # Podman serves only the classic builder's API
-            "ACT_DISABLE_VERSION_CHECK": "1",
-        }
+    def __init__(self, folder, docker, tool_cache, actions, github, models):
+        self.folder = folder
+        self.docker = docker
+        self.tool_cache = tool_cache
+        self.actions = actions
+        self.github = github
+        self.models = models
         self.jobs = []
+        (folder / "docker").write_text(CLIENT_SCRIPT)
+        (folder / "docker").chmod(0o755)
+        path = f"{folder}:{Path(shutil.which('act')).parent}:{SYSTEM_PATH}"
+        self.env = docker.env | {"PATH": path, "ACT_DISABLE_VERSION_CHECK": "1"}
 
     def run(self, workflow, event, **variables):
         return self.start(workflow, event, **variables).wait()
@@ -70,9 +77,6 @@ class Runner:
         self.jobs.append(Job(act, home))
         return self.jobs[-1]
 
-    def docker(self, *arguments):
-        return output("docker", *arguments, env=self.env)
-
     def containers(self):
         return self.docker("ps", "--all", "--quiet").split()
 
@@ -93,7 +97,8 @@ class Runner:
 
 class Job:
     def __init__(self, act, home):
-        self.act, self.home = act, home
+        self.act = act
+        self.home = home
 
     def wait(self):
         self.act.wait(SECONDS)
@@ -116,11 +121,18 @@ class Job:
     def artifacts(self):
         return sorted((self.home / "artifacts").glob("*/*"))
 
+    @property
+    def build_log(self):
+        return next(self.artifacts[0].glob("*verify.log")).read_text()
+
+    @property
+    def used_docker(self):
+        return (self.home / "docker-commands").exists()
+
     def launcher(self):
         """The process id of the step that the runner signals when a job is cancelled."""
-        for children in Path(f"/proc/{self.act.pid}/task").glob("*/children"):
+        for child in children(self.act.pid):
             with suppress(FileNotFoundError):
-                for child in children.read_text().split():
-                    if b"launch.py" in Path(f"/proc/{child}/cmdline").read_bytes():
-                        return int(child)
+                if b"bot.launch" in Path(f"/proc/{child}/cmdline").read_bytes():
+                    return child
         raise AssertionError(f"the launcher is not running\n{self.log}")

@@ -42,8 +42,9 @@ def shipped(name="basic", *, before=(), after=(), env=None, **inputs):
         return text
     workflow = yaml.safe_load(text)
     workflow["on"] = workflow.pop(True)  # YAML 1.1 reads `on` as a boolean
-    *steps, ours = workflow["jobs"]["ccx-loop"]["steps"]
+    (job,) = workflow["jobs"].values()
+    *steps, ours = job["steps"]
     assert ours["uses"] == PLACEHOLDER
     ours |= {"id": "ccx", "env": ours.get("env", {}) | (env or {}), "with": ours["with"] | inputs}
-    workflow["jobs"]["ccx-loop"]["steps"] = [*steps, *before, ours, *after]
+    job["steps"] = [*steps, *before, ours, *after]
     return yaml.safe_dump(workflow, sort_keys=False)

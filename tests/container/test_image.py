@@ -1,5 +1,8 @@
 """The image, and the runner's toolchains inside it."""
 
+import socket
+import time
+
 import pytest
 
 from . import engine
@@ -7,77 +10,101 @@ from .stories import PROJECT, shipped
 
 pytestmark = pytest.mark.container
 
+SOURCES = {
+    "go.mod": "module hello\ngo 1.21\n",
+    "main.go": 'package main\nimport "runtime"\nfunc main() { println("Go in", runtime.GOROOT()) }\n',
+    "Hello.java": """class Hello { public static void main(String[] arguments) throws Exception {
+        var trust = javax.net.ssl.TrustManagerFactory.getInstance("PKIX");
+        trust.init((java.security.KeyStore) null);
+        int issuers = ((javax.net.ssl.X509TrustManager) trust.getTrustManagers()[0]).getAcceptedIssuers().length;
+        System.out.println("Java in " + System.getenv("JAVA_HOME") + (issuers > 0 ? " with certificates" : ""));
+    } }""",
+}
+INSTALL_KIT = """
+    mkdir -p ~/kit/bin
+    printf '#!/bin/sh\\necho "the kit ran from $KIT_HOME"' > ~/kit/bin/kit
+    chmod +x ~/kit/bin/kit
+    echo ~/kit/bin >> "$GITHUB_PATH"
+    echo KIT_HOME=~/kit >> "$GITHUB_ENV"
+"""
+USE_EVERYTHING = """
+    node -p '"Node in " + process.execPath'
+    python -c 'import sqlite3, ssl, sys; print("Python in", sys.prefix)'
+    go run main.go
+    java Hello.java
+    kit
+    tree
+    (: </dev/tcp/127.0.0.1/5432) && echo "reached $DATABASE_URL"
+"""
+# What docs/toolchains.md promises.
+USE_THE_IMAGES_TOOLS = """
+    cd /tmp
+    echo 'int main(void) { return 0; }' > hello.c
+    make --silent hello
+    ./hello
+    git lfs version
+    curl --version
+    unzip -v
+    xz --version
+    python3 -m venv venv
+    venv/bin/pip --version
+"""
 
-@pytest.fixture(scope="session")
-def image_with_tree(action):
-    return engine.build(action, apt_packages="tree")
 
-
-def built(job):
-    assert job.succeeded
-    return next(job.artifacts[0].glob("*verify.log")).read_text()
-
-
-def test_builds_use_node_python_go_and_java_from_the_tool_cache(runner, github, tool_cache):
-    sources = {
-        "go.mod": "module hello\ngo 1.21\n",
-        "main.go": 'package main\nimport "runtime"\nfunc main() { println("Go in", runtime.GOROOT()) }\n',
-        "Hello.java": """class Hello { public static void main(String[] arguments) throws Exception {
-            var trust = javax.net.ssl.TrustManagerFactory.getInstance("PKIX");
-            trust.init((java.security.KeyStore) null);
-            int issuers = ((javax.net.ssl.X509TrustManager) trust.getTrustManagers()[0]).getAcceptedIssuers().length;
-            System.out.println("Java in " + System.getenv("JAVA_HOME") + (issuers > 0 ? " with certificates" : ""));
-        } }""",
-    }
-    github.commit(PROJECT | sources)
+def test_a_manual_run_builds_with_the_runners_toolchains_and_services_and_spends_nothing(runner, github, models):
+    github.commit(PROJECT | SOURCES)
     set_up = [{"uses": f"actions/setup-{name}"} for name in ("python@v7", "go@v7", "java@v6")]
-    verify = """
-        node -p '"Node in " + process.execPath'
-        python -c 'import sqlite3, ssl, sys; print("Python in", sys.prefix)'
-        go run main.go
-        java Hello.java
-    """
-    said = built(runner.run(shipped(before=set_up, verify_cmd=verify), github.dispatch()))
+    workflow = shipped(
+        "database",
+        before=[*set_up, {"run": INSTALL_KIT}],
+        mounts="~/kit",
+        apt_packages="tree",
+        verify_cmd=USE_EVERYTHING,
+    )
+    with socket.create_server(("127.0.0.1", 5432)):
+        job = runner.run(workflow, github.dispatch())
 
-    assert f"Node in {tool_cache}/node/" in said
-    assert f"Python in {tool_cache}/Python/" in said
-    assert f"Go in {tool_cache}/go/" in said
-    assert f"Java in {tool_cache}/Java_Temurin-Hotspot_jdk/0/x64 with certificates" in said
-
-
-def test_mounts_and_apt_packages_cover_other_tools(image_with_tree, runner, github):
-    github.commit(PROJECT)
-    install = """
-        mkdir -p ~/kit/bin
-        printf '#!/bin/sh\\necho "the kit ran from $KIT_HOME"' > ~/kit/bin/kit
-        chmod +x ~/kit/bin/kit
-        echo ~/kit/bin >> "$GITHUB_PATH"
-        echo KIT_HOME=~/kit >> "$GITHUB_ENV"
-    """
-    workflow = shipped(before=[{"run": install}], mounts="~/kit", apt_packages="tree", verify_cmd="kit\ntree")
-    job = runner.run(workflow, github.dispatch())
-
-    assert f"the kit ran from {job.home}/kit" in built(job)
-    assert "── total.js" in built(job)
+    cache = runner.tool_cache
+    assert job.succeeded
+    assert "Summary - ### ✅ Ready: no token was spent" in job.log
+    assert models.seen == []
+    assert f"Node in {cache}/node/" in job.build_log
+    assert f"Python in {cache}/Python/" in job.build_log
+    assert f"Go in {cache}/go/" in job.build_log
+    assert f"Java in {cache}/Java_Temurin-Hotspot_jdk/0/x64 with certificates" in job.build_log
+    assert f"the kit ran from {job.home}/kit" in job.build_log
+    assert "── total.js" in job.build_log
+    assert "reached postgresql://" in job.build_log
 
 
-def test_a_prebuilt_image_is_used_as_it_is(image_with_tree, runner, github):
-    github.commit(PROJECT)
-    job = runner.run(shipped(image=image_with_tree, verify_cmd="tree"), github.dispatch())
-
-    assert "── total.js" in built(job)
+@pytest.fixture
+def shell(docker, image):
+    return lambda script: docker("run", "--rm", "--network=none", "--entrypoint=bash", image, "-ec", script)
 
 
-def test_a_source_edit_rebuilds_one_small_layer(action):
-    (size,) = engine.source_edit().layer_bytes
+def test_the_image_has_the_promised_tools_all_properly_installed(shell):
+    assert "git-lfs/" in shell(USE_THE_IMAGES_TOOLS)
+    assert shell("dpkg --audit; apt-get check -qq") == ""
 
-    assert size < 5_000_000
 
-
-def test_the_bot_starts_from_bytecode(action):
-    run = ["run", "--rm", "--network=none", "--entrypoint=sh", engine.build(action), "-c"]
-    imports = engine.podman(*run, "/opt/ccx-loop/bin/python -Iv -c 'import ccx_loop.github.shift' 2>&1")
+def test_the_bot_starts_from_bytecode(shell):
+    every_module = "from ccx_loop import cli, github; import importlib, pkgutil\n"
+    every_module += 'for found in pkgutil.iter_modules(github.__path__, "ccx_loop.github."):\n'
+    every_module += "  importlib.import_module(found.name)"
+    imports = shell(f"/opt/ccx-loop/bin/python -Iv -c '{every_module}' 2>&1")
 
     loaded = [line for line in imports.splitlines() if line.startswith("# code object from")]
-    assert any("ccx_loop" in line for line in loaded)
+    assert any("pydantic" in line for line in loaded)
     assert [line for line in loaded if ".pyc" not in line] == []
+
+
+def test_a_source_edit_rebuilds_one_small_layer(docker, action, tmp_path):
+    edited = engine.copy_action(tmp_path)
+    with (edited / "bot/errors.py").open("a") as source:
+        source.write(f"EDITED = {time.time()}\n")
+    before = docker.build(action)
+    after = docker.build(edited)
+
+    assert docker.layers(after)[:-1] == docker.layers(before)[:-1]
+    assert docker.layers(after) != docker.layers(before)
+    assert docker.newest_layer_bytes(after) < 5_000_000

@@ -7,7 +7,11 @@ from pathlib import Path
 
 import yaml
 
-from .engine import output
+from .engine import ROOT, output
+from .registry import URL
+from .stories import HOST
+
+UPLOAD_ARTIFACT = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1]["uses"]
 
 # Each does to the job what the real one does, with the one version that the cache holds.
 STAND_INS = {
@@ -27,7 +31,7 @@ STAND_INS = {
         echo "$home/bin" >> "$GITHUB_PATH"
         echo "JAVA_HOME=$home" >> "$GITHUB_ENV"
     """,
-    "actions/upload-artifact@v7": """
+    UPLOAD_ARTIFACT: """
         for folder in $UPLOAD; do
           if [ -d "$folder" ]; then mkdir -p "$HOME/artifacts/$NAME" && cp -r "$folder" "$HOME/artifacts/$NAME"; fi
         done
@@ -70,6 +74,8 @@ def _node(home):
     shutil.copy(_installed("node"), home / "bin")
     shutil.copytree(_installed("npm").parents[1], home / "lib/node_modules/npm")
     (home / "bin/npm").symlink_to("../lib/node_modules/npm/bin/npm-cli.js")
+    (home / "etc").mkdir()
+    (home / "etc/npmrc").write_text(f"registry={URL}\naudit=false\n")
 
 
 def _python(home):
@@ -83,3 +89,4 @@ def _python(home):
     for alias in ("python", "python3"):
         (home / "bin" / alias).symlink_to(name)
     output(home / "bin/python", "-m", "ensurepip", "--default-pip", env={"LD_LIBRARY_PATH": str(home / "lib")})
+    (home / "pip.conf").write_text(f"[global]\nindex-url = {URL}/simple\ntrusted-host = {HOST}\n")
