@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 PYTEST := $(BIN)/pytest -q
 
-.PHONY: demo test test-slow test-container lint bench lock
+.PHONY: demo test test-slow test-container lint bench lock evaluator
 
 demo: $(READY)
 	$(BIN)/ccx-loop demo
@@ -25,6 +25,11 @@ lint: $(READY)
 
 bench: $(READY)
 	PYTHONPATH="$(CURDIR)/tests" $(BIN)/python -m bench $(PARTS)
+
+# GitHub's own parser and evaluator, with their dependencies, for the tests of the workflows' filters.
+evaluator: $(READY)
+	npm install --prefix .venv --silent --no-save --no-package-lock --ignore-scripts --no-audit \
+		@actions/expressions@0.3.61 @actions/workflow-parser@0.3.61 cronstrue@2.61.0 yaml@2.9.1
 
 COMPILE := uv pip compile --quiet --universal --generate-hashes --python-version 3.11 --no-header
 lock:

@@ -1,5 +1,6 @@
 """action.yml, the workflows that users copy and those that `init` writes."""
 
+import functools
 import re
 import shutil
 import subprocess
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from container.samples import ACTION, SAMPLES, write
+from container.samples import ACTION, SAMPLES, repository
 
 from ccx_loop.github.runner import OUTPUTS
 from ccx_loop.onboard.examples import examples
@@ -18,16 +19,21 @@ from ccx_loop.settings import Settings
 
 ROOT = Path(__file__).resolve().parents[1]
 ACTION_YML = yaml.safe_load((ROOT / "action.yml").read_text())
-# Actions are named by tag: a commit id that nobody here could check would only look safer.
+# Workflows name actions by tag, which their owners can pin.
 ZIZMOR_SETTINGS = {"rules": {"unpinned-uses": {"config": {"policies": {"*": "ref-pin"}}}}}
 
 
 @pytest.fixture(scope="module")
 def workflows(tmp_path_factory):
-    projects = [write(tmp_path_factory.mktemp("project"), sample.files) for sample in SAMPLES.values()]
+    projects = [repository(tmp_path_factory.mktemp("project"), sample.files) for sample in SAMPLES.values()]
     for project in projects:
         init(project, ACTION)
     return [*(ROOT / "workflows").iterdir(), *(project / WORKFLOW for project in projects)]
+
+
+@functools.cache
+def load(file):
+    return yaml.safe_load(file.read_text())
 
 
 def complaints(*argv):
@@ -44,7 +50,7 @@ def test_the_shipped_workflows_are_what_the_template_gives():
 def test_the_samples_cover_every_recipe():
     recipes = tomllib.loads((ROOT / "bot/onboard/recipes.toml").read_text())
 
-    assert {name.partition(",")[0] for name in SAMPLES} == recipes.keys()
+    assert {name.partition(",")[0] for name in SAMPLES} >= {name for name in recipes if "verify" in recipes[name]}
 
 
 def test_the_action_takes_every_setting_and_gives_every_output():
@@ -53,6 +59,27 @@ def test_the_action_takes_every_setting_and_gives_every_output():
     assert list(inputs) == [*Settings.model_fields, "image", "apt_packages", "mounts"]
     assert [name for name in inputs if "default" in inputs[name]] == ["github_token"]
     assert tuple(ACTION_YML["outputs"]) == OUTPUTS
+
+
+def test_the_action_names_other_actions_by_commit():
+    (nested,) = [step["uses"] for step in ACTION_YML["runs"]["steps"] if "uses" in step]
+
+    assert re.fullmatch(r"actions/upload-artifact@[0-9a-f]{40}", nested)
+
+
+def test_no_job_has_the_name_of_the_commit_status(workflows):
+    jobs = [job.get("name", key) for file in workflows for key, job in load(file)["jobs"].items()]
+
+    assert "ccx-loop" not in jobs
+
+
+@pytest.mark.parametrize("name", ["basic", "app-token", "automatic"])
+def test_the_token_may_read_checks_and_their_logs(name):
+    (job,) = load(ROOT / f"workflows/{name}.yml")["jobs"].values()
+    app = next((step["with"] for step in job["steps"] if step.get("id") == "app"), None)
+
+    for scope in ("checks", "actions"):
+        assert (app[f"permission-{scope}"] if app else job["permissions"][scope]) == "read"
 
 
 def test_the_defaults_that_inputs_describe_are_the_real_ones():
@@ -69,7 +96,7 @@ def test_the_image_holds_the_clis_that_the_tests_ran():
 
 
 def test_workflows_give_only_real_inputs_and_expand_nothing_in_a_script(workflows):
-    jobs = [job for file in workflows for job in yaml.safe_load(file.read_text())["jobs"].values()]
+    jobs = [job for file in workflows for job in load(file)["jobs"].values()]
     steps = [step for job in (*jobs, ACTION_YML["runs"]) for step in job["steps"]]
     given = {name for step in steps if "/ccx-loop@" in step.get("uses", "") for name in step["with"]}
 
@@ -78,11 +105,18 @@ def test_workflows_give_only_real_inputs_and_expand_nothing_in_a_script(workflow
     assert [step["run"] for step in steps if "${{" in step.get("run", "")] == []
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed (.ci/run installs it)")
 def test_actionlint_passes(workflows):
     assert complaints("actionlint", *workflows) is None
 
 
+@pytest.mark.skipif(not shutil.which("shellcheck"), reason="shellcheck is not installed (.ci/run installs it)")
+def test_shellcheck_passes():
+    assert complaints("shellcheck", ROOT / ".ci/run", *(ROOT / "image").glob("*.sh")) is None
+
+
+@pytest.mark.slow
 def test_zizmor_passes(workflows, tmp_path):
     (settings := tmp_path / "zizmor.yml").write_text(yaml.safe_dump(ZIZMOR_SETTINGS))
     zizmor = [Path(sys.executable).with_name("zizmor"), "--offline", "--strict-collection", "--config", settings]

@@ -2,53 +2,43 @@
 name: ccx-loop
 
 on:
-  issues:
-    types: [labeled]
-  pull_request:
-    types: [labeled]
-  issue_comment: # zizmor: ignore[dangerous-triggers] only the default branch is checked out
-    types: [created]
-  pull_request_review_comment:
-    types: [created]
-  pull_request_review:
-    types: [submitted]
+  issues: {types: [labeled]}
+  pull_request: {types: [labeled, closed]}
+  issue_comment: {types: [created]} # zizmor: ignore[dangerous-triggers] a pull request's code runs only in the sandbox
+  pull_request_review_comment: {types: [created]}
+  pull_request_review: {types: [submitted]}
   workflow_dispatch: # checks the set-up, and spends no token
 
-permissions: {}
-
 jobs:
-  ccx-loop:
-    # Keeps other events out of the queue, where a newer run displaces an older one. The bot checks write access itself.
+  ccx-bot: # not `ccx-loop`, the commit status: a skipped job of that name would satisfy a rule that requires it
+    # This only saves starting a runner. The Action checks write access itself, before it builds anything.
     if: >-
       github.event_name == 'workflow_dispatch'
       || github.event.label.name == (vars.CCX_TRIGGER_LABEL || 'ccx')
-      || (github.event.sender.type != 'Bot'
-      && !contains(github.event.comment.body || github.event.review.body, '<!-- ccx-loop')
-      && (github.event.repository.private || contains(fromJSON('["OWNER", "MEMBER", "COLLABORATOR", "CONTRIBUTOR"]'),
-      github.event.comment.author_association || github.event.review.author_association))
-      && ((github.event.review.state == 'changes_requested' && startsWith(github.event.pull_request.head.ref, 'ccx'))
-      || (vars.CCX_LISTEN == 'all' && (github.event.comment.body || github.event.review.body)
-      && (github.event.issue.pull_request || github.event.pull_request))
-      || ((startsWith(github.event.comment.body || github.event.review.body, '/')
-      || contains(toJSON(github.event.comment.body || github.event.review.body), '\n/'))
-      && (contains(github.event.comment.body || github.event.review.body, '/ccx')
-      || contains(github.event.comment.body || github.event.review.body, '/claude')
-      || contains(github.event.comment.body || github.event.review.body, '/codex')
-      || contains(github.event.comment.body || github.event.review.body, '/assistant')
-      || contains(github.event.comment.body || github.event.review.body, '/cligate')
-      || contains(github.event.comment.body || github.event.review.body, '/runtime')))))
-    concurrency:
-      group: ccx-loop-${{ github.event.issue.number || github.event.pull_request.number || github.run_id }}
-      cancel-in-progress: false
+      || ((github.event.action == 'closed' || (github.event.review.state == 'changes_requested' && github.event.sender.type != 'Bot'))
+        && github.event.pull_request.head.repo.full_name == github.repository
+        && (startsWith(github.event.pull_request.head.ref, 'ccx/') || startsWith(github.event.pull_request.head.ref, 'ccx-issue-')))
+      || (github.event.sender.type != 'Bot' && !startsWith(github.event.comment.body || github.event.review.body, '<!-- ccx-loop')
+        && (contains(github.event.comment.body || github.event.review.body, '/ccx')
+          || (vars.CCX_LISTEN == 'all' && (github.event.comment.body || github.event.review.body)
+            && (github.event.issue.pull_request || (startsWith(github.event.pull_request.head.ref, 'ccx/') || startsWith(github.event.pull_request.head.ref, 'ccx-issue-'))))
+          || ((contains(format(' {0}', github.event.comment.body || github.event.review.body), ' /')
+              || contains(toJSON(github.event.comment.body || github.event.review.body), '\n/')
+              || contains(github.event.comment.body || github.event.review.body, fromJSON('"\u00a0/"')))
+            && (contains(github.event.comment.body || github.event.review.body, '/claude')
+              || contains(github.event.comment.body || github.event.review.body, '/codex')
+              || contains(github.event.comment.body || github.event.review.body, '/assistant')
+              || contains(github.event.comment.body || github.event.review.body, '/cligate')
+              || contains(github.event.comment.body || github.event.review.body, '/runtime')))))
+    # Jobs on one thread take turns by themselves. Only the messages of one review share a queue, as one job takes them all.
+    concurrency: >-
+      ccx-loop-${{ (startsWith(github.event.comment.body, '/ccx ') || vars.CCX_LISTEN == 'all')
+      && github.event.comment.pull_request_review_id || github.run_id }}
     runs-on: ubuntu-24.04
     timeout-minutes: 180
     permissions:
       contents: read # the App's token does the rest
     steps:
-      - uses: actions/checkout@v7
-        with:
-          ref: ${{ github.event.repository.default_branch }} # so that nothing an agent wrote runs on the runner
-          persist-credentials: false
       - uses: actions/setup-node@v7
         with:
           node-version: 24
@@ -62,6 +52,8 @@ jobs:
           permission-issues: write
           permission-pull-requests: write
           permission-statuses: write
+          permission-checks: read
+          permission-actions: read
       - uses: OWNER.invalid/ccx-loop@v1
         with:
           anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}

@@ -3,21 +3,22 @@
 import sys
 import tempfile
 from pathlib import Path
-from typing import get_args
 
-from .project import Project
-from .workflow import TEMPLATES, Variant, recipe_for, workflow
+from .recipes import plan_for
+from .rendering import TEMPLATES
 
 PLACEHOLDER = "OWNER.invalid/ccx-loop@v1"  # no GitHub account can have a dot in its name
 SAMPLE = {"package.json": '{"scripts": {"test": "node --test"}}', "package-lock.json": "{}"}
+VARIANTS = ("basic", "one-vendor", "app-token", "automatic", "database", "prebuilt-image", "providers")
 
 
 def examples() -> dict[str, str]:
     with tempfile.TemporaryDirectory() as folder:
         for name, text in SAMPLE.items():
             Path(folder, name).write_text(text)
-        recipe = recipe_for(Project(Path(folder)))
-    variants = {f"{variant}.yml": workflow(recipe, PLACEHOLDER, variant) for variant in get_args(Variant)}
+        plan = plan_for(Path(folder), SAMPLE)
+    template = TEMPLATES.get_template("workflow.yml.j2")
+    variants = {f"{name}.yml": template.render(plan=plan, action=PLACEHOLDER, variant=name) for name in VARIANTS}
     return variants | {"build-image.yml": TEMPLATES.get_template("image.yml.j2").render(action=PLACEHOLDER)}
 
 

@@ -1,9 +1,9 @@
-"""What a repository's own files say about how it is built. The recipes ask these questions."""
+"""What the files of one folder say about how it is built. The recipes ask these questions."""
 
 import json
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,15 +15,37 @@ REQUIREMENT_FILES = ("requirements-{}.txt", "requirements_{}.txt", "{}-requireme
 
 
 class Project:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, files: Collection[str], folder: str = "") -> None:
+        """`files` are those that git does not ignore, since a build sees no others."""
+        self.folder = folder
         self._root = root
+        self._files = files
+        self._prefix = f"{folder}/" if folder else ""
 
     def has(self, *names: str) -> str | None:
         """The first of these files that exists."""
-        return next((name for name in names if (self._root / name).is_file()), None)
+        return next((name for name in names if self.path(name) in self._files), None)
+
+    def has_suffix(self, *suffixes: str) -> bool:
+        return bool(self.has(*(path.name for path in (self._root / self.folder).iterdir() if path.suffix in suffixes)))
+
+    def path(self, name: str) -> str:
+        return self._prefix + name
+
+    def version_file(self, *names: str) -> str | None:
+        """The path of the folder's own, or else of the repository's."""
+        return next((path for path in (*map(self.path, names), *names) if path in self._files), None)
 
     def mentions(self, name: str, pattern: str) -> bool:
         return bool(re.search(pattern, self._text(name), re.MULTILINE))
+
+    @cached_property
+    def has_python_tests(self) -> bool:
+        return self._holds(r"(^|/)(tests?/.*|test[^/]*|[^/]*_test)\.py$")
+
+    @cached_property
+    def has_bun_tests(self) -> bool:
+        return self._holds(r"[._](test|spec)\.[cm]?[jt]sx?$")
 
     @cached_property
     def scripts(self) -> list[str]:
@@ -32,7 +54,7 @@ class Project:
         return [name for name in ("build", "test") if name in scripts and "no test specified" not in str(scripts[name])]
 
     def pinned(self, manager: str) -> str | None:
-        """The version of pnpm or yarn that package.json asks for."""
+        """The version of pnpm, yarn or bun that package.json asks for."""
         field = str(self._table("package.json", json.loads).get("packageManager"))
         match = re.match(rf"{manager}@(\d[\w.-]*)", field)
         return match[1] if match else None
@@ -42,17 +64,31 @@ class Project:
         return bool(self.has("setup.py") or {"project", "build-system"} & self._pyproject().keys())
 
     @cached_property
+    def uses_poetry(self) -> bool:
+        return bool(self.has("poetry.lock") or self._pyproject("tool", "poetry"))
+
+    @cached_property
     def test_extra(self) -> str | None:
-        return _test_set(self._pyproject("project", "optional-dependencies"))
+        extras = self._pyproject("project", "optional-dependencies") | self._pyproject("tool", "poetry", "extras")
+        return _test_set(extras)
 
     @cached_property
     def test_group(self) -> str | None:
         return _test_set(self._pyproject("dependency-groups"))
 
     @cached_property
+    def optional_poetry_groups(self) -> list[str]:
+        """Poetry installs every other group unasked."""
+        return [name for name in TEST_SETS if self._pyproject("tool", "poetry", "group", name).get("optional")]
+
+    @cached_property
     def requirement_files(self) -> list[str]:
         for_tests = self.has(*(shape.format(name) for name in TEST_SETS for shape in REQUIREMENT_FILES))
         return [name for name in (self.has("requirements.txt"), for_tests) if name]
+
+    def _holds(self, pattern: str) -> bool:
+        below = (path.removeprefix(self._prefix) for path in self._files if path.startswith(self._prefix))
+        return any(re.search(pattern, path) for path in below)
 
     def _pyproject(self, *keys: str) -> dict[str, Any]:
         return self._table("pyproject.toml", tomllib.loads, *keys)
@@ -61,13 +97,14 @@ class Project:
         try:
             value = parse(self._text(name)) if self.has(name) else {}
         except ValueError as error:
-            raise Mistake(f"{name} cannot be read ({error}).", "Mend it, then run `ccx-loop init` again.") from None
+            cause = f"{self.path(name)} cannot be read ({error})."
+            raise Mistake(cause, "Mend it, then run `ccx-loop init` again.") from None
         for key in keys:
             value = value.get(key) if isinstance(value, dict) else None
         return value if isinstance(value, dict) else {}
 
     def _text(self, name: str) -> str:
-        return (self._root / name).read_text("utf-8-sig", "replace") if self.has(name) else ""
+        return (self._root / self.path(name)).read_text("utf-8-sig", "replace") if self.has(name) else ""
 
 
 def _test_set(names: dict[str, Any]) -> str | None:

@@ -1,0 +1,86 @@
+# Label an issue `ccx`: Claude Code writes the change, your build checks it, Codex reviews it.
+name: ccx-loop
+
+on:
+  issues: {types: [labeled]}
+  pull_request: {types: [labeled, closed]}
+  issue_comment: {types: [created]} # zizmor: ignore[dangerous-triggers] a pull request's code runs only in the sandbox
+  pull_request_review_comment: {types: [created]}
+  pull_request_review: {types: [submitted]}
+  workflow_dispatch: # checks the set-up, and spends no token
+
+jobs:
+  ccx-bot: # not `ccx-loop`, the commit status: a skipped job of that name would satisfy a rule that requires it
+    # This only saves starting a runner. The Action checks write access itself, before it builds anything.
+    if: >-
+      github.event_name == 'workflow_dispatch'
+      || github.event.label.name == (vars.CCX_TRIGGER_LABEL || 'ccx')
+      || ((github.event.action == 'closed' || (github.event.review.state == 'changes_requested' && github.event.sender.type != 'Bot'))
+        && github.event.pull_request.head.repo.full_name == github.repository
+        && (startsWith(github.event.pull_request.head.ref, 'ccx/') || startsWith(github.event.pull_request.head.ref, 'ccx-issue-')))
+      || (github.event.sender.type != 'Bot' && !startsWith(github.event.comment.body || github.event.review.body, '<!-- ccx-loop')
+        && (contains(github.event.comment.body || github.event.review.body, '/ccx')
+          || (vars.CCX_LISTEN == 'all' && (github.event.comment.body || github.event.review.body)
+            && (github.event.issue.pull_request || (startsWith(github.event.pull_request.head.ref, 'ccx/') || startsWith(github.event.pull_request.head.ref, 'ccx-issue-'))))
+          || ((contains(format(' {0}', github.event.comment.body || github.event.review.body), ' /')
+              || contains(toJSON(github.event.comment.body || github.event.review.body), '\n/')
+              || contains(github.event.comment.body || github.event.review.body, fromJSON('"\u00a0/"')))
+            && (contains(github.event.comment.body || github.event.review.body, '/claude')
+              || contains(github.event.comment.body || github.event.review.body, '/codex')
+              || contains(github.event.comment.body || github.event.review.body, '/assistant')
+              || contains(github.event.comment.body || github.event.review.body, '/cligate')
+              || contains(github.event.comment.body || github.event.review.body, '/runtime')))))
+    # Jobs on one thread take turns by themselves. Only the messages of one review share a queue, as one job takes them all.
+    concurrency: >-
+      ccx-loop-${{ (startsWith(github.event.comment.body, '/ccx ') || vars.CCX_LISTEN == 'all')
+      && github.event.comment.pull_request_review_id || github.run_id }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 180
+    environment: ccx-loop # so that every trigger shows your cloud one subject, repo:OWNER/REPO:environment:ccx-loop
+    permissions:
+      contents: write # the branch, and the thread's state
+      issues: write # comments and the label
+      pull-requests: write # the pull request and its reviews
+      statuses: write # the commit status
+      checks: read # which checks failed
+      actions: read # their logs
+      id-token: write # the login to your cloud
+    steps:
+      - uses: actions/checkout@v7 # only for Google's login action
+        with:
+          ref: ${{ github.event.repository.default_branch }} # so that nothing an agent wrote runs on the runner
+          persist-credentials: false
+      - uses: actions/setup-node@v7
+        with:
+          node-version: 24
+          package-manager-cache: false
+      # The repository's variables choose the providers. Keep only the lines of those that you use.
+      - if: vars.CCX_CLAUDE_PROVIDER == 'bedrock'
+        uses: aws-actions/configure-aws-credentials@v6
+        with:
+          role-to-assume: ${{ vars.CCX_AWS_ROLE }}
+          aws-region: ${{ vars.CCX_AWS_REGION }}
+          role-duration-seconds: 10800 # as long as the job; the role must allow it
+      - if: vars.CCX_CLAUDE_PROVIDER == 'vertex'
+        uses: google-github-actions/auth@v3
+        with:
+          project_id: ${{ vars.CCX_GOOGLE_PROJECT }}
+          workload_identity_provider: ${{ vars.CCX_GOOGLE_IDENTITY_PROVIDER }}
+          service_account: ${{ vars.CCX_GOOGLE_SERVICE_ACCOUNT }}
+      - uses: OWNER.invalid/ccx-loop@v1
+        env:
+          CLAUDE_PROVIDER: ${{ vars.CCX_CLAUDE_PROVIDER }} # anthropic, bedrock, vertex or foundry
+          CODEX_PROVIDER: ${{ vars.CCX_CODEX_PROVIDER }} # openai or azure
+          # For foundry and azure. They need no login step, as the bot logs in with the job's identity.
+          AZURE_CLIENT_ID: ${{ vars.CCX_AZURE_CLIENT_ID }}
+          AZURE_TENANT_ID: ${{ vars.CCX_AZURE_TENANT_ID }}
+          ANTHROPIC_FOUNDRY_RESOURCE: ${{ vars.CCX_FOUNDRY_RESOURCE }}
+          AZURE_OPENAI_ENDPOINT: ${{ vars.CCX_AZURE_OPENAI_ENDPOINT }}
+        with:
+          anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}
+          claude_code_oauth_token: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }} # either of the two will do
+          openai_api_key: ${{ secrets.OPENAI_API_KEY }}
+          trigger_label: ${{ vars.CCX_TRIGGER_LABEL }}
+          listen: ${{ vars.CCX_LISTEN }}
+          setup_cmd: npm ci
+          verify_cmd: npm run test
