@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from .builds import Build
 from .change import Change, RaisedDoubt
 from .checks import Failed, Inconclusive
-from .results import Comparison, compare, same_failures
+from .results import Comparison, same_failures
 from .run import Run
 
 
@@ -47,7 +47,7 @@ def only_old_failures(change: Change) -> bool:
     baseline = change.baseline
     if not build or not baseline or build.passed or baseline.passed or build.timed_out:
         return False
-    return same_failures(baseline.tests, build.tests)
+    return bool(same_failures(baseline.tests, build.tests))
 
 
 def build_stands(change: Change) -> bool:
@@ -58,7 +58,7 @@ def build_stands(change: Change) -> bool:
 def _comparison(change: Change) -> Comparison:
     if not build_stands(change) or not change.build or not change.baseline:
         return Comparison()
-    return compare(change.baseline.tests, change.build.tests, conditional_skips=change.test_edits.conditional_skips)
+    return change.test_edits.compare(change.baseline.tests, change.build.tests)
 
 
 def _old_failures(change: Change, run: Run) -> Doubt | None:
@@ -100,11 +100,11 @@ def _original_tests(change: Change, run: Run) -> Doubt | None:
 
 
 def _flaky_new_tests(change: Change, run: Run) -> Doubt | None:
-    if not change.build or not change.build.passed or not change.test_edits.new:
+    if not change.build or not build_stands(change):
         return None
-    old = change.baseline.tests.by_test if change.baseline and change.baseline.tests else {}
-    failures = [test for build in change.known.builds if build.tests for test in build.tests.failures]
-    return _named(dict.fromkeys(test for test in failures if test not in old))
+    on_base = change.baseline.tests if change.baseline else None
+    flakes = (change.test_edits.own_flakes(on_base, build.tests, change.build.tests) for build in change.known.builds)
+    return _named(dict.fromkeys(test for tests in flakes for test in tests))
 
 
 def _reproducers_still_fail(change: Change, run: Run) -> Doubt | None:

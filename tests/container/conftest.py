@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from ccx_loop.onboard.examples import PLACEHOLDER
+from support import openapi
 from support.github import GitHub
 from support.models import ScriptedModels
-from support import openapi
 
 from . import engine, registry, toolcache
 from .runner import UID, Runner

@@ -119,7 +119,8 @@ def test_prose_keeps_its_structure_and_can_do_nothing(outside):
 @pytest.mark.parametrize(
     "answer",
     [
-        "Two things:\n\n- one is **bold**\n- two is *not*\n  1. `a | b`\n  2. c\n\n```py\nprefix = a < 1  # fixes #1\n```",
+        "Two things:\n\n- one is **bold**\n- two is *not*\n  1. `a | b`\n  2. c\n\n"
+        "```py\nprefix = a < 1  # fixes #1\n```",
         "#### Why\n\n1. First\n\n   More on it.\n\n2. Second\n\n   ```sh\n   make\n   ```\n\n> Quoted\n> twice",
         "| Input | Result |\n| :-- | --: |\n| `a\\|b` | **3** |",
         "It fixed 3 of 4; see <https://example.com/a_b?c=1&d=~2>.",
