@@ -34,7 +34,7 @@ class Reply:
     call: Call
     session: Session | None
     answer: str = ""  # unchecked
-    written: Sequence[str] = ()  # the files that it used an editing tool on, from the repository's root
+    written: Sequence[str] = ()  # the files that it used an editing tool on, from the folder where it worked
     failure: Exception | None = None  # `Fault`, `Stopped` or `SessionLost`
 
 

@@ -42,6 +42,11 @@ class AgentCaller:
         self._folder = folder
         self._tell = tell
         self._billing: dict[Runtime, Billing] = {}
+        self._turn: Turn | None = None
+
+    def running_cost_usd(self) -> float:
+        """Of the call that is under way, which is on no record yet."""
+        return self._turn.call().usage.cost_usd if self._turn else 0
 
     def check(self, runtimes: Iterable[Runtime]) -> dict[Runtime, str]:
         """Finds what would stop these runtimes before a token is spent, and says which key or login pays for each."""
@@ -84,6 +89,8 @@ class AgentCaller:
                 for path, content in files.items():
                     setup.write(f"{SKILLS_FOLDER}/{skill}/{path}", content)
             turn = Turn(setup, prompt, self._billing[task.runtime], gateway, self._processes, self._tell)
+            self._turn = turn
+            stack.callback(setattr, self, "_turn", None)
             self._folder.write(f"{name}.prompt.md", turn.message("new").text)
             try:
                 answer = turn.take(self._folder.path / f"{name}.log")

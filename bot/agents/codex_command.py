@@ -52,6 +52,12 @@ def codex_command(setup: Setup, resumed: str | None, message: Message) -> Comman
     return Command([*argv, "-"], setup.access.variables | {"RUST_LOG": LOG_FILTER}, message.text)
 
 
+def sandbox_command(program: str) -> list[str]:
+    """Put before a command, it leaves that no network, and only its own folder and TMPDIR to write to."""
+    limits = {"exclude_slash_tmp": True, "network_access": False, "writable_roots": []}
+    return [program, "sandbox", *flags({"sandbox_mode": "workspace-write", "sandbox_workspace_write": limits}), "--"]
+
+
 def codex_home(shell: Shell) -> Path:
     return Path(shell.env.get("CODEX_HOME") or shell.home / ".codex")
 

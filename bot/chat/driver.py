@@ -37,6 +37,8 @@ class Driver:
         store: Store,
         location: ChangeLocation,
         publisher: Publisher,
+        *,
+        subfolder: str = "",
     ) -> None:
         self.settings = settings
         self.store = store
@@ -47,6 +49,7 @@ class Driver:
         self._workspace = workspace
         self._stop_switch = stop_switch
         self._folder = folder
+        self._subfolder = subfolder
 
     def open_change(self, request: Callable[[], Request]) -> Change:
         """A copy of the stored change, or a new one, as it stands now. Nothing is stored until `drive`."""
@@ -58,7 +61,9 @@ class Driver:
             change = Change(id=uuid.uuid4().hex[:12], request=request(), base=base, head=head)
         if state.parked and not self._workspace.git.has(state.parked.commit):
             change.task = change.task or Task(kind="request")  # it could not be kept, so it has to be done again
-        change.commands = Commands(setup=self.settings.setup_cmd, verify=self.settings.verify_cmd)
+        change.commands = Commands(
+            setup=self.settings.setup_cmd, verify=self.settings.verify_cmd, folder=self._subfolder
+        )
         change.clean_trees = self._workspace.clean_trees
         change.has_target = self.location.target() is not None
         self.steps.tracker.adopt(change, base, head)

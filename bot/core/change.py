@@ -1,5 +1,6 @@
 """Everything that is known about one change. Each fact names the code that it is about, so none goes stale."""
 
+import shlex
 from typing import Literal
 
 from pydantic import Field
@@ -69,6 +70,12 @@ class Round(Model):
 class Commands(Model):
     setup: str | None = None
     verify: str | None = None
+    folder: str = ""  # where both run, if not at the repository's root
+
+    @property
+    def verify_from_root(self) -> str | None:
+        """For finding the files that it names."""
+        return f"cd {shlex.quote(self.folder)}\n{self.verify}" if self.folder and self.verify else self.verify
 
 
 class Merge(Model):

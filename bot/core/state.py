@@ -24,6 +24,14 @@ class Parked(Model):
     on: str  # the commit that it was to follow
 
 
+class Checkout(Model):
+    """Where HEAD was when a change in a working tree was last worked on. Its base may be another commit."""
+
+    commit: str
+    branch: str
+    compared_with: list[str] = []  # for a review: base is where HEAD forks from these
+
+
 class State(Model):
     version: int = VERSION
     mode: Literal["direct", "assistant"] = "direct"
@@ -32,6 +40,7 @@ class State(Model):
     run: Run | None = None  # the last one
     handled: dict[str, str] = {}  # each message's id, and its outcome
     settings: dict[str, str] = {}  # in a terminal: those that the change began with
+    checkout: Checkout | None = None
     assistant_talk: list[str] = []
     assistant_asked: bool = False
     branch: str | None = None

@@ -54,7 +54,7 @@ class Building:
                 raise_failed_proofs(change)
 
     def checks(self, change: Change, run: Run) -> None:
-        verify = change.commands.verify
+        verify = change.commands.verify_from_root
         checks = run_checks(self._workspace, change.base, change.head, verify, change.baseline, change.build)
         change.learn_about(change.head).checks = checks
 

@@ -33,7 +33,7 @@ class Tracker:
         change.base = base
         change.head = head
         change.files = [each.for_record() for each in self._git.changes(base, head)]
-        change.test_edits = test_edits(self._git, base, head, change.commands.verify)
+        change.test_edits = test_edits(self._git, base, head, change.commands.verify_from_root)
         change.workflow_edits = self._workflow_edits(base, head)
         self.write_patch(change)
 

@@ -82,9 +82,11 @@ class Exit:
 
 
 class Processes:
-    def __init__(self, stop_switch: StopSwitch, secrets: Secrets) -> None:
+    def __init__(self, stop_switch: StopSwitch, secrets: Secrets, tick: Callable[[], None] = lambda: None) -> None:
+        """`tick` is called several times a second while a program runs."""
         self.stop_switch = stop_switch
         self.secrets = secrets
+        self._tick = tick
 
     def run(
         self,
@@ -103,6 +105,7 @@ class Processes:
         began = time.monotonic()
 
         def give_up() -> bool:
+            self._tick()
             return bool(self.stop_switch.reason) or time.monotonic() > began + timeout or until()
 
         with writing(log), tempfile.TemporaryFile() as source, log.open("ab") as sink:
