@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 from unittest import mock
 
@@ -17,17 +18,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccx_loop.chat.commands import parse
-from ccx_loop.demo.standin import Failure, StandIn
 from ccx_loop.demo.standin.state import Event
 from ccx_loop.github import events
 from ccx_loop.launch import event as launcher_event
 from ccx_loop.launch.__main__ import main
 from ccx_loop.report.text import MARKER
+from ccx_loop.settings import Settings, action_inputs
 from support import openapi
+from support.github import Failure, GitHub
 
 ROOT = Path(__file__).resolve().parents[1]
 INPUTS = yaml.safe_load((ROOT / "action.yml").read_text())["inputs"]
-JOB_TOKEN = StandIn.token
+JOB_TOKEN = GitHub.token
 MANUAL = Event("workflow_dispatch", {})
 # Notes each call as two files, its arguments and its environment. EXIT_<first or last argument> is its exit code.
 DOCKER = r"""#!/bin/bash
@@ -140,6 +142,23 @@ def test_the_bot_gets_its_settings_by_name_and_nothing_else_of_the_job(host):
 def test_a_token_in_env_beats_the_default_but_not_a_given_input(host):
     assert "INPUT_GITHUB_TOKEN" not in host.launch({"GITHUB_TOKEN": "pat"}).bot_env
     assert host.launch({"GITHUB_TOKEN": "pat"}, github_token="app").bot_env["INPUT_GITHUB_TOKEN"] == "app"
+
+
+def test_the_bot_learns_when_it_was_given_a_token_that_is_not_the_jobs_own(host):
+    for env, inputs in (({}, {"github_token": "app"}), ({"GITHUB_TOKEN": "app"}, {})):
+        before = int(time.time())
+        assert before <= int(host.launch(env, **inputs).bot_env["CCX_LOOP_TOKEN_GIVEN_AT"]) <= time.time()
+    for env in ({}, {"GITHUB_TOKEN": JOB_TOKEN}):
+        assert "CCX_LOOP_TOKEN_GIVEN_AT" not in host.launch(env).bot_env
+
+
+def test_every_input_that_is_a_setting_reaches_the_bot(host):
+    given = {name: f"value_of_{name}" for name in INPUTS if name in Settings.model_fields}
+    with mock.patch.dict(os.environ, host.launch(**given).bot_env, clear=True):
+        received = action_inputs()
+
+    assert {"test_reports", "sign_off", "sign_commits", "claude_provider", "codex_provider"} <= given.keys()
+    assert {name: value for name, value in received.items() if value} == given
 
 
 def test_the_runners_network_never_comes_with_power_over_its_firewall(host):
@@ -275,7 +294,7 @@ def test_the_bot_gets_only_the_logins_of_the_chosen_providers(host, env, inputs,
 @pytest.fixture(scope="module")
 def github(tmp_path_factory):
     """Holds an issue, the bot's pull request for it, and a person's."""
-    with StandIn(tmp_path_factory.mktemp("github")) as github:
+    with GitHub(tmp_path_factory.mktemp("github")) as github:
         github.commit({"a": "a\n"})
         github.open_issue("A request", "")
         for branch in ("ccx/issue-1", "feature"):
@@ -302,8 +321,14 @@ def send(host, github):
     return launch
 
 
-def pull_event(github, action, by):
-    return Event("pull_request", github.label(github.threads[3], by=by).payload | {"action": action})
+def pull_event(github, action, by, number=3):
+    return Event("pull_request", github.label(github.threads[number], by=by).payload | {"action": action})
+
+
+def closed_with(github, **head):
+    event = pull_event(github, "closed", "merge-queue[bot]", number=2)
+    event.payload["pull_request"]["head"].update(head)
+    return event
 
 
 def test_a_writer_sees_a_reaction_before_any_image_is_built(send, github):
@@ -324,7 +349,7 @@ def test_some_events_reach_the_bot_without_a_reaction(send, github):
     for event in (
         github.review(github.threads[2], ""),
         pull_event(github, "synchronize", "maintainer"),
-        pull_event(github, "closed", "stranger"),
+        closed_with(github),
         Event("workflow_run", {"action": "completed", "sender": {"login": "app[bot]", "type": "Bot"}}),
         MANUAL,
     ):
@@ -335,6 +360,11 @@ def test_what_the_bot_would_ignore_builds_nothing(send, host, github):
     issue, own, theirs = github.threads.values()
 
     for event, inputs, reason in [
+        (closed_with(github, ref="ccx-setup"), {}, "the pull request is not the bot's"),
+        (closed_with(github, repo={"full_name": "stranger/project"}), {}, "the pull request is not the bot's"),
+        (closed_with(github, repo=None), {}, "the pull request is not the bot's"),
+        (github.review(own, "", by="linter[bot]"), {}, "the sender is not a person"),
+        (github.comment(issue, "See src/runtime and openai/codex."), {}, "it holds no command"),
         (github.comment(issue, "/ccx go", by="stranger"), {}, "the sender has no write access"),
         (github.label(issue, by="triager"), {}, "the sender has no write access"),
         (github.review(own, "", by="stranger"), {}, "the sender has no write access"),

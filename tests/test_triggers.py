@@ -64,8 +64,8 @@ def ci(conclusion, branch=OWN, repository=HERE, commit="a1"):
 
 FORMS = ("{}", "  {} go", "\u00a0{} go", "Hello,\r\n{} go\r\n", "Hello,\n\n {}", "Hello,\n\u00a0{}", QUOTE + "{} go")
 NAMES = ("/ccx", "/Ccx", "/claude", "/CODEX", "/assistant", "/cligate", "/runtime")
-COMMANDS = [form.format(name) for form in FORMS for name in NAMES] + ["\t/ccx go", "\ufeff/ccx go", "Hello\r/ccx go"]
-TALK = ("Thanks!", "See src/runtime and openai/codex.", "/retest", QUOTE + "Why?")
+COMMANDS = [form.format(name) for form in (*FORMS, "\t{} go", "\ufeff{} go", "Hello\r{} go") for name in NAMES]
+TALK = ("Thanks!", "See src/app and https://example.com/docs.", "/retest", QUOTE + "Why?")
 
 ON_REQUEST = [
     event("workflow_dispatch", None),
@@ -82,6 +82,16 @@ ON_REQUEST = [
     on_pull("closed", OWN),
     on_pull("closed", "ccx-issue-1", sender="merge-queue[bot]"),
 ]
+# A filter that knew these would be twice as long. The launcher drops them, before it builds anything.
+LEFT_TO_THE_LAUNCHER = [
+    comment("See src/runtime and openai/codex."),
+    given(comment("Smaller, please."), CCX_LISTEN="all"),
+    given(inline("Smaller, please.", branch="feature"), CCX_LISTEN="all"),
+    review("changes_requested", sender="linter[bot]"),
+    on_pull("closed", "ccx-setup"),
+    on_pull("closed", OWN, repository=FORK),
+    on_pull("closed", OWN, repository=None),
+]
 AUTOMATIC = [
     *(on_pull(action, "feature") for action in ("opened", "reopened", "ready_for_review", "synchronize")),
     on_pull("opened", "ccx-setup"),
@@ -97,16 +107,10 @@ NEITHER = [
     comment("/ccx go", sender="github-actions[bot]"),
     comment("<!-- ccx-loop reply 1 -->\n/ccx help"),  # the bot, with a person's token
     comment("Smaller, please.", is_pull=True),
-    given(comment("Smaller, please."), CCX_LISTEN="all"),
-    given(inline("Smaller, please.", branch="feature"), CCX_LISTEN="all"),
     given(review("approved"), CCX_LISTEN="all"),
     review("approved", "Good."),
     review("changes_requested", branch="feature"),
-    review("changes_requested", sender="linter[bot]"),
     on_pull("closed", "feature"),
-    on_pull("closed", "ccx-setup"),
-    on_pull("closed", OWN, repository=FORK),
-    on_pull("closed", OWN, repository=None),
     on_pull("opened", "feature", repository=FORK),
     on_pull("opened", "feature", draft=True),
     on_pull("synchronize", "feature", sender="app[bot]"),
@@ -126,11 +130,11 @@ def groups(contexts, *names):
 
 
 def test_each_event_starts_the_workflow_that_it_is_for_and_no_other():
-    events = ON_REQUEST + AUTOMATIC + NEITHER
+    events = ON_REQUEST + LEFT_TO_THE_LAUNCHER + AUTOMATIC + NEITHER
     names = [file.name for file in (ROOT / "workflows").iterdir() if file.name != "build-image.yml"]
 
     for name, found in groups(events, *names).items():
-        wanted = AUTOMATIC if name == "automatic.yml" else ON_REQUEST
+        wanted = AUTOMATIC if name == "automatic.yml" else ON_REQUEST + LEFT_TO_THE_LAUNCHER
         assert [each for each, group in zip(events, found, strict=True) if bool(group) != (each in wanted)] == [], name
 
 

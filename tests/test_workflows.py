@@ -19,6 +19,7 @@ from ccx_loop.settings import Settings
 
 ROOT = Path(__file__).resolve().parents[1]
 ACTION_YML = yaml.safe_load((ROOT / "action.yml").read_text())
+ONLY_LOCAL = ("allow",)
 # Workflows name actions by tag, which their owners can pin.
 ZIZMOR_SETTINGS = {"rules": {"unpinned-uses": {"config": {"policies": {"*": "ref-pin"}}}}}
 
@@ -56,7 +57,12 @@ def test_the_samples_cover_every_recipe():
 def test_the_action_takes_every_setting_and_gives_every_output():
     inputs = ACTION_YML["inputs"]
 
-    assert list(inputs) == [*Settings.model_fields, "image", "apt_packages", "mounts"]
+    assert list(inputs) == [
+        *(name for name in Settings.model_fields if name not in ONLY_LOCAL),
+        "image",
+        "apt_packages",
+        "mounts",
+    ]
     assert [name for name in inputs if "default" in inputs[name]] == ["github_token"]
     assert tuple(ACTION_YML["outputs"]) == OUTPUTS
 

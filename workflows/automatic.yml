@@ -14,7 +14,7 @@ on: # zizmor: ignore[dangerous-triggers] nothing of the failed run is downloaded
     branches: [ccx/**, ccx-issue-*]
 
 jobs:
-  ccx-bot: # not `ccx-loop`, the commit status: a skipped job of that name would satisfy a rule that requires it
+  ccx-bot: # not `ccx-loop`: a skipped job would then pass for the commit status of that name
     # The bot itself checks write access, takes only the current head, and stops after two repairs until a person acts.
     if: >-
       (github.event.pull_request.head.repo.full_name == github.repository

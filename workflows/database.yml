@@ -10,28 +10,21 @@ on:
   workflow_dispatch: # checks the set-up, and spends no token
 
 jobs:
-  ccx-bot: # not `ccx-loop`, the commit status: a skipped job of that name would satisfy a rule that requires it
-    # This only saves starting a runner. The Action checks write access itself, before it builds anything.
+  ccx-bot: # not `ccx-loop`: a skipped job would then pass for the commit status of that name
+    # This only saves starting a runner. The Action checks each event itself, before it builds anything.
     if: >-
-      github.event_name == 'workflow_dispatch'
-      || github.event.label.name == (vars.CCX_TRIGGER_LABEL || 'ccx')
-      || ((github.event.action == 'closed' || (github.event.review.state == 'changes_requested' && github.event.sender.type != 'Bot'))
-        && github.event.pull_request.head.repo.full_name == github.repository
-        && (startsWith(github.event.pull_request.head.ref, 'ccx/') || startsWith(github.event.pull_request.head.ref, 'ccx-issue-')))
-      || (github.event.sender.type != 'Bot' && !startsWith(github.event.comment.body || github.event.review.body, '<!-- ccx-loop')
-        && (contains(github.event.comment.body || github.event.review.body, '/ccx')
-          || (vars.CCX_LISTEN == 'all' && (github.event.comment.body || github.event.review.body)
-            && (github.event.issue.pull_request || (startsWith(github.event.pull_request.head.ref, 'ccx/') || startsWith(github.event.pull_request.head.ref, 'ccx-issue-'))))
-          || ((contains(format(' {0}', github.event.comment.body || github.event.review.body), ' /')
-              || contains(toJSON(github.event.comment.body || github.event.review.body), '\n/')
-              || contains(github.event.comment.body || github.event.review.body, fromJSON('"\u00a0/"')))
-            && (contains(github.event.comment.body || github.event.review.body, '/claude')
-              || contains(github.event.comment.body || github.event.review.body, '/codex')
-              || contains(github.event.comment.body || github.event.review.body, '/assistant')
-              || contains(github.event.comment.body || github.event.review.body, '/cligate')
-              || contains(github.event.comment.body || github.event.review.body, '/runtime')))))
-    # Jobs on one thread take turns by themselves. Only the messages of one review share a queue, as one job takes them all.
-    concurrency: >-
+      github.event_name == 'workflow_dispatch' || github.event.label.name == (vars.CCX_TRIGGER_LABEL || 'ccx')
+      || (startsWith(github.event.pull_request.head.ref, 'ccx')
+        && (github.event.action == 'closed' || github.event.review.state == 'changes_requested'))
+      || (github.event.sender.type == 'User' && !startsWith(github.event.comment.body || github.event.review.body, '<!-- ccx-loop')
+        && ((vars.CCX_LISTEN == 'all' && (github.event.comment.body || github.event.review.body))
+          || contains(github.event.comment.body || github.event.review.body, '/ccx')
+          || contains(github.event.comment.body || github.event.review.body, '/claude')
+          || contains(github.event.comment.body || github.event.review.body, '/codex')
+          || contains(github.event.comment.body || github.event.review.body, '/assistant')
+          || contains(github.event.comment.body || github.event.review.body, '/cligate')
+          || contains(github.event.comment.body || github.event.review.body, '/runtime')))
+    concurrency: >- # the messages of one review share a queue, as one job takes them all
       ccx-loop-${{ (startsWith(github.event.comment.body, '/ccx ') || vars.CCX_LISTEN == 'all')
       && github.event.comment.pull_request_review_id || github.run_id }}
     runs-on: ubuntu-24.04

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import time
 from pathlib import Path
 
 from .docker import PROXIES, docker, image_name, quietly
@@ -29,6 +30,8 @@ class Container:
         if file := google_credentials(inputs):
             read_only[GOOGLE_CREDENTIALS] = file
             self._env[GOOGLE_FILE] = GOOGLE_CREDENTIALS
+        if inputs.setting("GITHUB_TOKEN") != os.environ["CCX_LOOP_JOB_TOKEN"]:
+            self._env["CCX_LOOP_TOKEN_GIVEN_AT"] = str(int(time.time()))  # an App's hour runs while the image builds
         # On the runner's own network, NET_ADMIN would be power over the runner's firewall.
         is_open = inputs.setting("AGENT_NETWORK").lower() == "open"
         self._options = [

@@ -39,6 +39,8 @@ class Event:
         if self._name in ("workflow_run", "workflow_dispatch"):
             return
         if self._name == "pull_request" and self._action == "closed":
+            if not _is_the_bots(self._thread):
+                raise NotForUs("the pull request is not the bot's")
             return
         try:
             self._check_content()
@@ -71,7 +73,7 @@ class Event:
             return False
         # A plain comment's payload says only that its thread is a pull request.
         pull = self._call(f"pulls/{self._thread['number']}") if "pull_request" in self._thread else self._thread
-        return "head" in pull and bool(OWN_BRANCH.fullmatch(pull["head"]["ref"]))
+        return "head" in pull and _is_the_bots(pull)
 
     def _check_sender(self) -> None:
         sender = self._payload.get("sender", {})  # a scheduled run has none
@@ -110,6 +112,12 @@ class Event:
         with urlopen(request, timeout=TIMEOUT_SECONDS) as response:
             answer: dict[str, Any] = json.load(response)
         return answer
+
+
+def _is_the_bots(pull: dict[str, Any]) -> bool:
+    head = pull["head"]
+    source = head["repo"] or {}  # a fork may have been deleted
+    return source.get("full_name") == os.environ["GITHUB_REPOSITORY"] and bool(OWN_BRANCH.fullmatch(head["ref"]))
 
 
 def may_hold_command(body: str) -> bool:
