@@ -52,6 +52,14 @@ class Api:
         headers, answer = self._request(f"GET {path}", lambda api: api.requestJsonAndCheck("GET", url, query, unless))
         return headers.get("etag", ""), answer
 
+    def redirect(self, path: str) -> str:
+        """Where GitHub sends a download. It is not followed here, since the token must not go along."""
+        url = self._repo + path
+        headers, _ = with_retries(
+            lambda: self._request(f"GET {path}", lambda api: api.requestJsonAndCheck("GET", url)), self._stop_switch
+        )
+        return str(headers.get("location", ""))
+
     def query(self, what: str, query: str, **variables: Any) -> Any:
         """A GraphQL query, which gets `$owner` and `$name` too."""
         variables |= {"owner": self.owner, "name": self.name}

@@ -111,6 +111,7 @@ def review_comment(site: Site, thread: Thread, item: ReviewComment) -> Json:
         "created_at": item.created_at,
         "updated_at": item.created_at,
         **({"in_reply_to_id": item.in_reply_to} if item.in_reply_to else {}),
+        **item.details,
     }
 
 

@@ -40,6 +40,7 @@ class ReviewComment:
     created_at: str
     in_reply_to: int | None = None
     resolved: bool = False  # kept on the comment that starts a thread
+    details: Json = field(default_factory=dict)  # more of GitHub's fields, such as a range and a hunk
 
 
 @dataclass

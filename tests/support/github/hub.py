@@ -15,11 +15,14 @@ from ccx_loop.demo.standin.server import or_refusal
 from ccx_loop.demo.standin.site import MAINTAINER, Inline
 from ccx_loop.demo.standin.state import Comment, Event, Refusal, Response, ReviewComment, Thread
 
-from . import pushes, storage
+from . import checks, edits, pushes, storage
 
 # More endpoints, which come before the demo's: (method, path pattern, function of the site, the call and the groups).
 # A function that returns None leaves the call to the next.
-ROUTES = []
+ROUTES = [
+    *checks.ROUTES,
+    *edits.ROUTES,
+]
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,9 @@ class GitHub(StandIn):
         super().__init__(*args, **options)
         self.attachments = {}
         self.lfs_objects = {}
+        self.checks = {}
+        self.lacking_scopes = set()  # of "checks" and "actions"
+        self.note_edits = {}  # when each inline comment was last edited
         self.calls = []
         self.fault = None  # gets each call, and may give a `Failure`
         self.push_rules = [pushes.workflow_rule]
@@ -63,6 +69,8 @@ class GitHub(StandIn):
         return None
 
     def serve_file(self, method, path, headers, body):
+        if path.startswith(checks.LOGS):
+            return checks.serve_log(self, path, headers)
         if path.endswith("/info/lfs/objects/batch"):
             password = base64.b64decode(headers.get("Authorization", "").partition(" ")[2]).decode().partition(":")[2]
             if not self.login_for(password):
@@ -77,6 +85,16 @@ class GitHub(StandIn):
         number = self.new_id()
         self.attachments[number] = content
         return f"{self.server_url}/user-attachments/files/{number}/{quote(name)}"
+
+    def add_check(self, commit: str, name: str, **details) -> checks.Check:
+        """A job of GitHub Actions that failed, unless `details` say otherwise."""
+        check = checks.Check(self.new_id(), commit, name, **details)
+        self.checks[check.id] = check
+        return check
+
+    def edit_note(self, note: ReviewComment, body: str) -> None:
+        note.body = body
+        note.details["updated_at"] = self.note_edits[note.id] = self.tick()
 
     def comment(self, thread: Thread, body: str, *, by: str = MAINTAINER) -> Event:
         comment = shapes.comment(self, thread, self.add_comment(thread, body, by))

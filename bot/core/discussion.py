@@ -1,0 +1,76 @@
+"""What the writer of a message could see on the pull request. It is read afresh for a turn, and never stored."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from .model import Model
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Something that was written. An outsider's has no text: it only marks the place."""
+
+    by: Literal["writer", "bot", "outsider"]
+    author: str = ""
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class ReviewThread:
+    id: str  # T1, T2, ...
+    first_comment: int
+    path: str
+    lines: tuple[int, int] | None  # None if it is about the whole file
+    sides: tuple[str, str]  # of the first line and the last: "old" or "new"
+    outdated: bool  # the lines are those of an earlier commit
+    hunk: str
+    remarks: tuple[Remark, ...]
+    holds_message: bool  # the message was written in it, or in the same review
+
+    @property
+    def place(self) -> str:
+        if not self.lines:
+            return self.path
+        first, last = self.lines
+        return f"{self.path}:{last}" if first == last else f"{self.path}:{first}-{last}"
+
+    @property
+    def orders(self) -> list[str]:
+        return [remark.text for remark in self.remarks if remark.by == "writer"]
+
+
+@dataclass(frozen=True)
+class FailedCheck:
+    name: str
+    details: str = ""  # what the check says of itself
+    log: str = ""  # the telling part
+
+
+@dataclass(frozen=True)
+class Checks:
+    failed: tuple[FailedCheck, ...] = ()
+    missing_permissions: tuple[str, ...] = ()  # as lines of a workflow
+    incomplete: bool = False  # GitHub did not give all that it was asked for
+
+
+@dataclass(frozen=True)
+class Discussion:
+    remarks: tuple[Remark, ...] = ()  # outside the threads
+    threads: tuple[ReviewThread, ...] = ()
+    withheld_threads: int = 0  # in which no writer has written
+    surplus_threads: int = 0  # for which there is no room
+    threads_unread: bool = False  # GitHub did not say which are open
+    checks: Checks = Checks()
+
+
+class ThreadReply(Model):
+    """What a turn of the implementer did about one review thread."""
+
+    first_comment: int
+    place: str
+    kind: Literal["done", "unchanged", "declined", "answered", "unanswered"]  # `unchanged`: called done, with no edit
+    text: str = ""
+
+    @property
+    def link_name(self) -> str:
+        return f"thread-{self.first_comment}"
