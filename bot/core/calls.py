@@ -38,6 +38,7 @@ class Session(Model):
     runtime: Runtime
     id: str | None = None
     lost_briefing: bool = False  # to a compaction, so the next turn brings it again
+    images: list[str] = []  # the addresses of those that it has been shown
     commit: str | None = None  # how it left the files
     file_name: str | None = None
     transcript: bytes | None = Field(default=None, exclude=True, repr=False)

@@ -17,11 +17,22 @@ KEPT_FACTS = 3
 KEPT_TURNS = 20
 
 
+class LinkedIssue(Model):
+    """An issue or pull request that the request links to, as it stood then."""
+
+    number: int
+    text: str = ""
+    by_writer: bool = False
+    withheld: Literal["stranger", "unreachable", "too_many"] | None = None
+    withheld_comments: int = 0
+
+
 class Request(Model):
     title: str
     text: str
     source: str
-    unseen_images: int = 0
+    unseen_images: int = 0  # that are not uploads, so the bot does not fetch them
+    linked: list[LinkedIssue] = []
 
 
 class Task(Model):
@@ -122,6 +133,7 @@ class Change(Model):
     id: str
     request: Request
     instructions: list[str] = []  # people's messages that were acted on, which amend the request
+    missing_attachments: list[str] = []  # the addresses of those that people have been told of
     task: Task | None = None
     question: str | None = None  # the implementer's, until a person answers it
 

@@ -1,12 +1,13 @@
 """GitHub's API for one repository: paging, pacing, retries and errors. The only importer of PyGithub."""
 
+import functools
 import itertools
 import logging
 import re
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -59,6 +60,22 @@ class Api:
             lambda: self._request(f"GET {path}", lambda api: api.requestJsonAndCheck("GET", url)), self._stop_switch
         )
         return str(headers.get("location", ""))
+
+    def rendered(self, path: str) -> Iterator[str]:
+        """The HTML of the post at `path`, or of each post in that list. Pages are fetched only as they are needed."""
+        url = self._repo + path
+
+        def page(number: int) -> Any:
+            query = {"per_page": PAGE, "page": number} if not path[-1].isdigit() else None
+            accept = {"Accept": "application/vnd.github.full+json"}
+            return self._request(f"GET {path}", lambda api: api.requestJsonAndCheck("GET", url, query, accept))[1]
+
+        for number in itertools.count(1):
+            answer = with_retries(functools.partial(page, number), self._stop_switch)
+            posts = answer if isinstance(answer, list) else [answer]
+            yield from (post.get("body_html") or "" for post in posts)
+            if len(posts) < PAGE:
+                return
 
     def query(self, what: str, query: str, **variables: Any) -> Any:
         """A GraphQL query, which gets `$owner` and `$name` too."""

@@ -10,6 +10,7 @@ from ..core.doubts import doubt_of_kind
 from ..core.run import Run
 from ..core.state import Parked
 from ..errors import Fault, Stopped
+from ..loop.attachments import Attachment
 from ..workspace import history
 from ..workspace.git import AUTHOR_EMAIL, AUTHOR_NAME
 from .events import Trigger
@@ -56,6 +57,9 @@ class Branch:
         if self._thread.own:
             return None  # the bot wrote its description; the change has the request
         return self._finder.on_pull(self._trigger.issue, self._base, self.pushed or self._base)
+
+    def attachments_in(self, text: str) -> list[Attachment]:
+        return self._finder.attachments.found_in(text)
 
     def tips(self) -> tuple[str, str]:
         wanted = [self.name] if self.name else ["ccx", "ccx[/-]*"]

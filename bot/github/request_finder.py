@@ -1,39 +1,54 @@
 """Finds the request: a REQUEST.md if there is one, else the title and body as they stood in the event."""
 
 import contextlib
+import itertools
 import re
 from urllib.parse import unquote
-
-import httpx
 
 from ..chat.commands import parse
 from ..core.change import Request
 from ..errors import Fault, StopSwitch
+from ..loop.prompting import newest_that_fit
 from ..loop.request import LARGEST_REQUEST, request_from, request_text
 from ..workspace.git import printable
+from .attachments import Attachments, download
+from .linked_issues import LinkedIssues, quoted
 from .markers import Marker
-from .payloads import Issue
+from .payloads import Comment, Issue
 from .remote import Remote
-from .retrying import TemporaryFault, with_retries
+from .retrying import TemporaryFault
 from .thread import Thread
 from .visible import IMAGE, plain, visible
 
 _LINK = re.compile(r"(https?://[^\s()<>\"']+/request\.md)(?![\w/]|\.\w)", re.IGNORECASE)
 _PATH = re.compile(r"(?<![\w./@:-])(?:\./|/)?((?:[\w.@-]+/)*request\.md)(?![\w/]|\.\w)", re.IGNORECASE)
+_WITHHELD = "[Comments withheld here: {}, {}. Do not guess what they say.]"
 _REMEDY = "Paste the request into the issue, or commit the file and name its path."
 
 
 class RequestFinder:
     def __init__(self, thread: Thread, remote: Remote, repository_url: str, stop_switch: StopSwitch) -> None:
-        self._thread, self._remote, self._git, self._stop_switch = thread, remote, remote.git, stop_switch
+        self._thread = thread
+        self._remote = remote
+        self._git = remote.git
+        self._stop_switch = stop_switch
         self._repository_url = repository_url
+        self.attachments = Attachments(thread, repository_url.rsplit("/", 2)[0], stop_switch)
+        self._linked_issues = LinkedIssues(thread.client, repository_url)
 
     def on_issue(self, issue: Issue, base: str) -> Request:
-        body, comments = visible(issue.body), self._earlier_comments(issue)
+        body = visible(issue.body)
+        comments = self._earlier_comments(issue)
+        said = [(comment.user, visible(comment.body)) for comment in comments if self._counts(comment, issue)]
+        request = self._from_issue(issue, base, body, [text for _, text in said], self._as_text(comments, issue))
+        request.linked = self._linked_issues.of(issue, [(issue.user, plain(issue.title)), (issue.user, body), *said])
+        return request
+
+    def _from_issue(self, issue: Issue, base: str, body: str, said: list[str], comments: list[str]) -> Request:
         # A file attached in a later comment replaces one in the body.
-        attached = [url for text in comments for url in _LINK.findall(text) if self._is_attachment(url)]
-        links, paths = attached[-1:] or _LINK.findall(body), _PATH.findall(body)
-        source = next(iter(links or paths), "")
+        attached = [url for text in said for url in _LINK.findall(text) if self._is_attachment(url)]
+        links = attached[-1:] or _LINK.findall(body)
+        source = next(iter(links or _PATH.findall(body)), "")
         # Many projects have a page called request.md. Only an attachment, or capitals, make it the whole request.
         own_words = [plain(issue.title), body]
         if source.endswith("REQUEST.md") or self._is_attachment(source):
@@ -46,6 +61,11 @@ class RequestFinder:
         return _file_text(self._linked(source) if _LINK.match(source) else self._committed(base, source), source)
 
     def on_pull(self, pull: Issue, base: str, head: str) -> Request:
+        request = self._from_pull(pull, base, head)
+        request.linked = self._linked_issues.of(pull, [(pull.user, plain(pull.title)), (pull.user, visible(pull.body))])
+        return request
+
+    def _from_pull(self, pull: Issue, base: str, head: str) -> Request:
         changes = self._git.changes(base, head)
         paths = [c.path for c in changes if c.new and c.path.rpartition("/")[2].lower() == "request.md"]
         if not paths:
@@ -57,16 +77,30 @@ class RequestFinder:
         source = printable(paths[0])
         return _request(pull, source, [_file_text(self._committed(head, paths[0]), source)])
 
-    def _earlier_comments(self, issue: Issue) -> list[str]:
+    def _earlier_comments(self, issue: Issue) -> list[Comment]:
         return [
-            f"A comment by {comment.user.login}:\n\n{visible(comment.body)}"
+            comment
             for comment in self._thread.comments
             if comment.number == issue.number
-            and comment.updated_at <= issue.updated_at
+            and comment.created_at <= issue.updated_at
             and not Marker.of(comment.body)
             and not parse(comment.body)
-            and (comment.user == issue.user or self._thread.client.can_write(comment.user))
         ]
+
+    def _counts(self, comment: Comment, issue: Issue) -> bool:
+        """The writer who started the run could read it as it is now, and it is a writer's or the issue's author's."""
+        unchanged = comment.updated_at <= issue.updated_at
+        return unchanged and (comment.user == issue.user or self._thread.client.can_write(comment.user))
+
+    def _as_text(self, comments: list[Comment], issue: Issue) -> list[str]:
+        """Whatever is left out leaves a mark, so that "cover that too" is not taken to mean something else."""
+        texts: list[str] = []
+        for counts, run in itertools.groupby(comments, lambda comment: self._counts(comment, issue)):
+            alike = list(run)
+            texts += map(quoted, alike) if counts else [_WITHHELD.format(len(alike), "by outsiders, or edited since")]
+        kept = newest_that_fit(texts)
+        older = len(texts) - len(kept)
+        return [_WITHHELD.format(older, "older than there is room for"), *kept] if older else kept
 
     def _is_attachment(self, url: str) -> bool:
         server = self._repository_url.rsplit("/", 2)[0]
@@ -75,9 +109,12 @@ class RequestFinder:
     def _linked(self, url: str) -> bytes:
         if self._is_attachment(url):
             try:
-                return with_retries(lambda: _download(url), self._stop_switch)
+                content = download(url, LARGEST_REQUEST + 1, self._stop_switch)
             except TemporaryFault as fault:
                 raise Fault(f"The attached REQUEST.md could not be fetched ({fault.cause}).", _REMEDY) from None
+            if content is None:
+                raise Fault("The attached REQUEST.md cannot be read by a job, as in any private repository.", _REMEDY)
+            return content
         if blob := re.match(
             rf"{re.escape(self._repository_url)}/(?:blob|raw)/(?:refs/heads/)?(.+)", url, re.IGNORECASE
         ):
@@ -101,19 +138,6 @@ class RequestFinder:
             if (data := self._git.file(commit, name)) is not None:
                 return data
         raise Fault(f"The request names `{printable(path)}`, which is not in commit {commit[:7]}.", _REMEDY)
-
-
-def _download(url: str) -> bytes:
-    """Without the token: it does not open private attachments, and the storage behind the redirect refuses it."""
-    try:
-        with httpx.stream("GET", url, follow_redirects=True, timeout=20) as response:
-            if response.is_server_error:
-                raise TemporaryFault(f"status {response.status_code}", _REMEDY)
-            if response.is_error or "text/html" in response.headers.get("content-type", ""):
-                raise Fault("The attached REQUEST.md cannot be read by a job, as in any private repository.", _REMEDY)
-            return next(response.iter_bytes(LARGEST_REQUEST + 1), b"")
-    except httpx.HTTPError as error:
-        raise TemporaryFault(type(error).__name__, _REMEDY) from None
 
 
 def _file_text(data: bytes, source: str) -> str:

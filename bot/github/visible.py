@@ -8,6 +8,12 @@ from typing import Any
 from markdown_it import MarkdownIt
 
 IMAGE = "[image not shown]"
+# Its address is only an id, so it can hide no words.
+UPLOADED_IMAGE = (
+    r"https?://[\w.:-]+/(?:(?:user-attachments/assets|[\w.-]+/[\w.-]+/assets/\d+)/[0-9a-f-]{36}"
+    r"|(?:storage/user/\d+/files|\d+)/[0-9a-f-]{36,50}(?:\.[A-Za-z]{3,4})?)"
+)
+_IMAGE_SOURCE = re.compile(rf"""(?:\]\(\s*<?|\ssrc\s*=\s*["']?)({UPLOADED_IMAGE})""", re.IGNORECASE)
 _TAG = r"""(?P<tag></?(?P<name>[A-Za-z][\w-]*)(?:\s+[^\s"'<>=]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>]+))?)*\s*/?>)"""
 _IN_HTML = re.compile(rf"<!--.*?(?:-->|\Z)|<[?!].*?(?:>|\Z)|{_TAG}", re.DOTALL)
 # In a paragraph, whichever starts first wins, as in Markdown: what looks like HTML inside code is shown.
@@ -96,7 +102,8 @@ def _row(row: str, columns: int) -> str:
 def _shown(found: re.Match[str]) -> str:
     part = found.groupdict()
     if part.get("image") or (part["name"] or "").lower() == "img":
-        return IMAGE
+        source = _IMAGE_SOURCE.search(found[0])
+        return f"[image: {source[1]}]" if source else IMAGE
     if part["tag"]:  # its attributes are not shown
         return f"<{'/' * part['tag'].startswith('</')}{part['name']}>"
     return part.get("shown") or part.get("link") or ""

@@ -13,6 +13,8 @@ from ..core.run import Run
 from ..errors import Fault, Stopped
 from ..workspace import AgentEnvironment
 from .answers import Answer, Unreadable
+from .context import Context
+from .prompting import about_context
 
 SUMMARY_SECONDS = 120
 A = TypeVar("A", bound=Answer)
@@ -39,6 +41,7 @@ class Exchange:
         self._runtime: Runtime = runtime
         self.commit = change.head
         self.briefing = ""
+        self.context = Context()
         self.started = False
         self.written: list[str] = []
 
@@ -63,18 +66,26 @@ class Exchange:
     def say(self, prompt: Prompt, schema: Json | None = None, problem: str | None = None) -> str:
         change = self._change
         keeps_session = self._role == "implementer"
+        images = self._images_to_send()
+
+        def whole_prompt(environment: AgentEnvironment) -> str:
+            self.context.write_files(environment)
+            return prompt(environment, problem) + about_context(self.context, environment.scratch, list(images))
+
         reply = self._agents.ask(
             Assignment(
                 self._role,
                 self._runtime,
                 self.commit,
-                lambda environment: prompt(environment, problem),
+                whole_prompt,
                 budget_usd=self._dollars_left(),
                 seconds=self._seconds_left(),
                 schema=schema,
                 session=change.session if keeps_session else None,
                 briefing=self.briefing,
                 build_seconds=change.baseline.seconds if change.baseline else None,
+                images=list(images.values()),
+                skills=self.context.skills.given,
             )
         )
         self.started = True
@@ -84,7 +95,15 @@ class Exchange:
             change.session = reply.session
         if reply.failure:
             raise reply.failure
+        if reply.session:
+            reply.session.images = sorted({*reply.session.images, *images})
         return reply.answer
+
+    def _images_to_send(self) -> dict[str, bytes]:
+        """The implementer's session keeps those of its earlier turns."""
+        session = self._change.session if self._role == "implementer" else None
+        kept = session.images if session and session.id and not session.lost_briefing else []
+        return {address: image for address, image in self.context.attached.images.items() if address not in kept}
 
     def _dollars_left(self) -> float:
         spent = self._run.spent_usd

@@ -19,6 +19,7 @@ from ..workspace.folder import RunFolder
 from ..workspace.git import printable
 from .answers import Work
 from .asking import Exchange, Expected
+from .context import ContextFinder
 from .location import ChangeLocation
 from .prompting import Prompts
 from .tracking import Tracker
@@ -61,7 +62,13 @@ def agenda_for(change: Change, run: Run) -> Agenda:
 
 class Implementing:
     def __init__(
-        self, workspace: Workspace, agents: AgentCaller, location: ChangeLocation, tracker: Tracker, folder: RunFolder
+        self,
+        workspace: Workspace,
+        agents: AgentCaller,
+        location: ChangeLocation,
+        tracker: Tracker,
+        folder: RunFolder,
+        finder: ContextFinder,
     ) -> None:
         self._workspace = workspace
         self._git = workspace.git
@@ -69,7 +76,8 @@ class Implementing:
         self._location = location
         self._tracker = tracker
         self._folder = folder
-        self._prompts = Prompts(workspace.git)
+        self._finder = finder
+        self._prompts = Prompts(finder)
         self._left_out_here: set[str] = set()  # only this job's tree can show that one of these is gone
 
     def implement(self, change: Change, run: Run) -> None:
@@ -99,6 +107,7 @@ class Implementing:
         exchange = Exchange(self._agents, change, run, "implementer", change.implementer)
         exchange.commit = agenda.conflict.commit if agenda.conflict else change.head
         exchange.briefing = self._prompts.briefing(change, agenda.findings)
+        exchange.context = self._finder.find(change, run, agenda.task.text if agenda.task else "")
 
         def prompt(_: AgentEnvironment, problem: str | None) -> str:
             session = change.session

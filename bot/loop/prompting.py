@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment
@@ -10,10 +11,8 @@ from ..core.change import Change
 from ..core.findings import Finding
 from ..report.rendering import environment
 from ..report.text import fenced, shorten
-from ..workspace.git import Git
+from .context import Context, ContextFinder
 
-RULE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
-LONGEST_RULES = 60_000
 ROOM_FOR_INSTRUCTIONS = 100_000
 SHORTEST_INSTRUCTION = 1_000
 MOST_INSTRUCTIONS = 50
@@ -22,13 +21,13 @@ MOST_CLOSED_FINDINGS = 30
 
 
 class Prompts:
-    def __init__(self, git: Git) -> None:
-        self._git = git
+    def __init__(self, finder: ContextFinder) -> None:
+        self._finder = finder
 
     def render(self, name: str, change: Change, **values: Any) -> str:
         common = {
             "change": change,
-            "rules": _rules_in(self._git, change.base),
+            "rules": self._finder.rules(change),
             "instructions": newest_that_fit(change.instructions),
             "findings": _findings_that_matter(change),
         }
@@ -38,6 +37,12 @@ class Prompts:
         earlier = [finding for finding in _findings_that_matter(change) if finding not in given_later]
         last_words = next((turn.summary for turn in reversed(change.turns) if turn.summary), "")
         return self.render("briefing", change, findings=earlier, last_words=last_words)
+
+
+def about_context(context: Context, scratch: Path, images: list[str]) -> str:
+    """Ends a prompt. `images` are the addresses of those that are sent with it."""
+    text = _engine().get_template("context.md.j2").render(context=context, scratch=scratch, images=images).strip()
+    return f"\n{text}\n" if text else ""
 
 
 def newest_that_fit(instructions: list[str]) -> list[str]:
@@ -54,18 +59,6 @@ def _findings_that_matter(change: Change) -> list[Finding]:
     """A review closes what it does not uphold, so all that are open or rejected must be in its prompt."""
     closed = change.having("fixed", "withdrawn", "dismissed")[-MOST_CLOSED_FINDINGS:]
     return [finding for finding in change.findings if finding.state in ("open", "rejected") or finding in closed]
-
-
-def _rules_in(git: Git, base: str) -> dict[str, str]:
-    """The repository's advice to agents, from base: the change under review cannot rewrite it."""
-    found: dict[str, str] = {}
-    for name in RULE_FILES:
-        text = (git.file(base, name) or b"").decode("utf-8-sig", errors="replace").strip()
-        if len(text) > LONGEST_RULES:
-            text = f"{text[:LONGEST_RULES]}\n[{len(text) - LONGEST_RULES:,} characters left out; read the file]"
-        if text and text not in found.values():  # one is often a link to the other
-            found[name] = text
-    return found
 
 
 @cache

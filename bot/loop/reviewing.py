@@ -14,6 +14,7 @@ from ..workspace.git import Git
 from ..workspace.user_files import UserFiles
 from .answers import Advice, Review, Unreadable
 from .asking import Exchange, Expected
+from .context import ContextFinder
 from .diff import diff_for_prompt
 from .prompting import Prompts
 
@@ -23,11 +24,12 @@ log = logging.getLogger(__name__)
 
 
 class Reviewing:
-    def __init__(self, git: Git, agents: AgentCaller, folder: RunFolder) -> None:
+    def __init__(self, git: Git, agents: AgentCaller, folder: RunFolder, finder: ContextFinder) -> None:
         self._git = git
         self._agents = agents
         self._folder = folder
-        self._prompts = Prompts(git)
+        self._finder = finder
+        self._prompts = Prompts(finder)
 
     def review(self, change: Change, run: Run) -> None:
         diff = diff_for_prompt(self._git, change.base, change.head, REVIEW_DIFF_BYTES)
@@ -45,6 +47,7 @@ class Reviewing:
                 raise Unreadable(f"it upheld {', '.join(unknown)}, which is not an earlier finding")
 
         exchange = Exchange(self._agents, change, run, "reviewer", change.reviewer)
+        exchange.context = self._finder.find(change, run)
         review = exchange.answer(Expected(Review, upholds_only_known_findings), prompt)
         round = take_review(change, review.findings, review.upheld, review.proofs)
         round.unshown = diff.unshown
@@ -74,4 +77,6 @@ class Reviewing:
         def prompt(_: AgentEnvironment, problem: str | None) -> str:
             return self._prompts.render("assistant", change, words=words, earlier=earlier, diff=diff, problem=problem)
 
-        return Exchange(self._agents, change, run, "assistant", change.implementer).answer(Expected(Advice), prompt)
+        exchange = Exchange(self._agents, change, run, "assistant", change.implementer)
+        exchange.context = self._finder.find(change, run, words)
+        return exchange.answer(Expected(Advice), prompt)

@@ -11,6 +11,7 @@ from ..workspace import Background, Workspace
 from ..workspace.folder import RunFolder
 from .answers import Advice
 from .building import Building
+from .context import ContextFinder
 from .implementing import Implementing
 from .location import ChangeLocation
 from .reviewing import Reviewing
@@ -24,9 +25,10 @@ class Steps:
         self.tracker = Tracker(workspace.git, location, folder)
         self._workspace = workspace
         self._location = location
-        self._reviewing = Reviewing(workspace.git, agents, folder)
+        finder = ContextFinder(workspace.git, location)
+        self._reviewing = Reviewing(workspace.git, agents, folder, finder)
         building = Building(workspace, location, self.tracker)
-        implementing = Implementing(workspace, agents, location, self.tracker, folder)
+        implementing = Implementing(workspace, agents, location, self.tracker, folder, finder)
         self._steps: dict[Step, Callable[[Change, Run], None]] = {
             "baseline": building.baseline,
             "update": implementing.update,

@@ -83,6 +83,7 @@ class Simulation:
         self.main = self.commit_files(None, files)
         self.branch = None
         self.parked = None
+        self.attachments = []
         self.state = State()
         self.stored = None
         self.turns, self.reviews = [], []  # scripts; `script` may be replaced instead
@@ -255,6 +256,9 @@ class Simulation:
 
     def request(self):
         return Request(title="Make it new", text="Make it new", source="the issue")
+
+    def attachments_in(self, text):
+        return [attachment for attachment in self.attachments if attachment.address in text]
 
     def tips(self):
         head = self.branch or self.main

@@ -1,0 +1,58 @@
+"""What an agent knows besides the change itself: the repository's rules and skills, and what people attached."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ..core.change import Change
+from ..core.run import Run
+from ..workspace import AgentEnvironment
+from ..workspace.git import Git
+from ..workspace.user_files import UserFiles
+from .attachments import Attached, Attachment, Fetcher
+from .location import ChangeLocation
+from .rules import RuleBook, Rules
+from .skills import FOLDERS, Skills, skills_in
+
+
+@dataclass(frozen=True)
+class Context:
+    rules: Rules = field(default_factory=Rules)
+    skills: Skills = field(default_factory=Skills)
+    attached: Attached = field(default_factory=Attached)
+
+    def write_files(self, environment: AgentEnvironment) -> None:
+        """Outside the tree, where the change cannot have touched them."""
+        files = UserFiles(environment.shell)
+        for rule in self.rules.only_named:
+            files.write(environment.scratch / "rules" / rule.path, rule.text.encode())
+        for attachment, content in self.attached.given.items():
+            files.write(environment.scratch / "attached" / attachment.file_name, content)
+
+
+class ContextFinder:
+    def __init__(self, git: Git, location: ChangeLocation) -> None:
+        self._git = git
+        self._location = location
+        self._fetcher = Fetcher()
+        self._from_base: dict[str, tuple[RuleBook, Skills]] = {}
+
+    def find(self, change: Change, run: Run, words: str = "") -> Context:
+        """`words` are a person's, for this step alone."""
+        texts = [words, change.request.text, *reversed(change.instructions)]
+        found_in: Callable[[str], list[Attachment]] = getattr(self._location, "attachments_in", lambda _: [])
+        attached = self._fetcher.gather(each for text in texts for each in found_in(text))
+        for address, why in attached.missing.items():
+            if address not in change.missing_attachments:
+                change.missing_attachments.append(address)
+                run.note(f"attachment_{why}", address)
+        return Context(self.rules(change), self._read(change.base)[1], attached)
+
+    def rules(self, change: Change) -> Rules:
+        return self._read(change.base)[0].for_change([file.path for file in change.files])
+
+    def _read(self, base: str) -> tuple[RuleBook, Skills]:
+        if base not in self._from_base:
+            book = RuleBook(self._git, base)
+            folders = [folder for folder in FOLDERS if book.has_folder(folder.partition("/")[0])]
+            self._from_base[base] = (book, skills_in(self._git, base, folders))
+        return self._from_base[base]
