@@ -5,7 +5,18 @@ import signal
 from collections.abc import Iterator
 from typing import Literal
 
-StopKind = Literal["cost", "time", "usage_limit", "cancelled", "command", "superseded", "branch_moved", "closed"]
+StopKind = Literal[
+    "cost",
+    "time",
+    "usage_limit",
+    "cancelled",
+    "command",
+    "superseded",
+    "branch_moved",
+    "closed",
+    "merged",
+    "retargeted",
+]
 
 
 class Problem(Exception):

@@ -12,7 +12,7 @@ from ..report import Part, render
 from ..report.summary import status_report
 from .commands import Message
 from .driver import Driver
-from .routing import Handler, Route, route
+from .routing import Handler, Route, on_a_fork, route
 
 CHAT = "the chat"  # the source of a request that was a first message
 LONGEST_TALK = 12  # turns of the assistant's conversation that it is reminded of
@@ -38,7 +38,7 @@ class _Handling:
         self._opened: Change | None = None
 
     def dispatch(self) -> Run | None:
-        way = self._route()
+        way = on_a_fork(self._route()) if self._driver.from_fork else self._route()
         log.info("message %s goes to %s", self._message.id, way.handler)
         if way.handler not in ("advise", "reply", "status"):
             self._state.assistant_asked = False

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from ..agents.caller import AgentCaller
 from ..core.change import Change, Commands, Request, Task
 from ..core.doubts import raise_doubts
-from ..core.due import due, rounds_used
+from ..core.due import CALLS_MODELS, due, rounds_used
 from ..core.run import Breakdown, Finished, Interruption, Limits, Run
 from ..core.verdict import lasting_verdict
 from ..errors import Fault, Problem, Stopped, StopSwitch
@@ -19,7 +19,7 @@ from ..report.record import full_report, result_json
 from ..settings import Settings
 from ..workspace import Workspace
 from ..workspace.folder import RunFolder
-from .ports import Publisher, Store
+from .ports import Publisher, Store, Watch
 
 DIFF_IN_SUMMARY = 200_000
 MOST_EDITS_BY_A_PERSON = 10  # in one run; each costs another build
@@ -39,17 +39,21 @@ class Driver:
         publisher: Publisher,
         *,
         subfolder: str = "",
+        watch: Watch | None = None,
+        from_fork: bool = False,
     ) -> None:
         self.settings = settings
         self.store = store
         self.location = location
         self.publisher = publisher
         self.agents = agents
+        self.from_fork = from_fork
         self.steps = Steps(workspace, self.agents, location, folder)
         self._workspace = workspace
         self._stop_switch = stop_switch
         self._folder = folder
         self._subfolder = subfolder
+        self._watch = watch
 
     def open_change(self, request: Callable[[], Request]) -> Change:
         """A copy of the stored change, or a new one, as it stands now. Nothing is stored until `drive`."""
@@ -65,8 +69,11 @@ class Driver:
             setup=self.settings.setup_cmd, verify=self.settings.verify_cmd, folder=self._subfolder
         )
         change.clean_trees = self._workspace.clean_trees
-        change.has_target = self.location.target() is not None
+        target = self.location.target()
+        change.has_target = target is not None
         self.steps.tracker.adopt(change, base, head)
+        if target and change.known.merge and change.known.merge.target != target[0]:
+            change.known.merge = None  # retargeted, to a branch that forks at the same commit
         return change
 
     def new_run(self, change: Change, trigger: str) -> Run:
@@ -91,6 +98,9 @@ class Driver:
         settings = self.settings
         change.implementer = self.store.state.runtime or settings.implementer
         change.reviewer = settings.reviewer_for(change.implementer)
+        if self.from_fork:
+            run.may_edit = False
+            run.may_execute = False
         run.summarises = settings.summary_model.lower() != "none"
         run.limits = Limits(
             rounds=rounds_used(change, run) + settings.max_rounds,
@@ -130,7 +140,10 @@ class Driver:
             raise_doubts(change, run)
             if not change.task:  # what is still owed may be the remedy for a push that was refused
                 self._deliver(change, run)
-            if not (step := due(change, run)):
+            step = due(change, run)
+            if self._watch:
+                self._watch.check(afresh=step is None or step in CALLS_MODELS)
+            if not step:
                 break
             self._write_result(change, run)
             if worth_saving:

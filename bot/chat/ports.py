@@ -19,6 +19,11 @@ class Store(Protocol):
         """For what only took time, and would cost nothing to learn again."""
 
 
+class Watch(Protocol):
+    def check(self, *, afresh: bool) -> None:
+        """Raises `Stopped` if the pull request was merged, closed or retargeted. Looking afresh costs a call."""
+
+
 class Publisher(Protocol):
     def reader(self) -> Reader: ...
 

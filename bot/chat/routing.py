@@ -79,6 +79,15 @@ def route(command: Command, state: State, *, early: bool = False) -> Route:
             return Route("reply", command.verb)
 
 
+def on_a_fork(way: Route) -> Route:
+    """A run there may neither edit nor execute, so whoever asks for that is told at once."""
+    if way.handler == "start":
+        return Route("review")
+    if way.handler in ("work", "guide", "fix", "update", "advise") or (way.handler == "switch" and way.text):
+        return Route("reply", "declined_fork")
+    return way
+
+
 def _waits_for_words(state: State) -> bool:
     if not state.change or not state.run:
         return False

@@ -45,6 +45,8 @@ class State(Model):
     assistant_asked: bool = False
     branch: str | None = None
     past_branches: list[str] = []
+    last_pushed: str | None = None  # by the bot
+    repaired: list[str] = []  # commits whose red CI the bot took on unasked, since a person last acted
     parked: Parked | None = None
     lease: Lease | None = None
 

@@ -50,6 +50,13 @@ class Interrupted(_Verdict):
 
 
 @dataclass(frozen=True)
+class MergedMeanwhile(Interrupted):
+    """Nothing can go on from here."""
+
+    moved_on_by = "/ccx"
+
+
+@dataclass(frozen=True)
 class Running(_Verdict):
     outcome = "stopped"  # as it stands if the process is killed now
 
@@ -195,6 +202,8 @@ def verdict(change: Change, run: Run) -> Verdict:
             return Running()
         case Breakdown(cause=cause, remedy=remedy):
             return Errored(cause, remedy)
+        case Interruption(why="merged", cause=cause, remedy=remedy):
+            return MergedMeanwhile(cause, remedy)
         case Interruption(cause=cause, remedy=remedy):
             return Interrupted(cause, remedy)
     if change.files and only_answered(change, run):

@@ -1,8 +1,11 @@
 """A job's work on a thread: check who asked, take the lease, and handle every message that is waiting."""
 
+import contextlib
 import logging
 import threading
+from collections.abc import Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from ..agents.caller import AgentCaller
 from ..chat import conversation
@@ -13,29 +16,35 @@ from ..core.verdict import verdict
 from ..errors import Fault, Problem, Stopped
 from ..report import Part, render
 from ..workspace import Workspace
+from .automatic import command_for
 from .branch import Branch
 from .events import OWN_BRANCH, NotForUs, Trigger
+from .fork import ForkBranch
 from .inbox import Inbox, Queued, id_of, whole
 from .job import Job
 from .markers import Marker
 from .payloads import Pull
 from .publisher import ThreadPublisher
+from .pull_watch import PullWatch
 from .remote import Remote
 from .request_finder import RequestFinder
 from .status_comment import close_stale_statuses
 from .token_expiry import stopping_before_expiry
 
 ONLY_TALK = ("status", "help", "stop", "edited")
+WITH_SECRETS_ON_A_FORK = ("issue_comment", "pull_request_target")
 log = logging.getLogger(__name__)
 
 
 def answer(job: Job, trigger: Trigger, mistake: Fault | None) -> None:
-    if not job.client.can_write(trigger.sender):
+    # Only writers can push to the bot's branch, so a run of CI on it needs nobody's word.
+    is_repair = trigger.unasked and trigger.unasked.kind == "repair"
+    if not is_repair and not job.client.can_write(trigger.sender):
         raise NotForUs("the sender has no write access")
     pull = job.pull_of(trigger)
     if pull and trigger.post and not parse(trigger.post.body) and not OWN_BRANCH.fullmatch(pull.head.ref):
         raise NotForUs("it holds no command")
-    if pull and (reason := _out_of_bounds(pull, trigger)):
+    if pull and (reason := _out_of_bounds(pull, trigger, job.runner.github_event_name)):
         if trigger.label or (trigger.post and parse(trigger.post.body)):
             job.show(body := render(job.reader, Part(f"replies.declined_{reason}")))
             _turn_down(job, trigger, body)
@@ -53,11 +62,11 @@ def answer(job: Job, trigger: Trigger, mistake: Fault | None) -> None:
             _turn_down(job, trigger, body)
 
 
-def _out_of_bounds(pull: Pull, trigger: Trigger) -> str | None:
-    if not pull.head.repo or pull.head.repo.full_name.casefold() != trigger.repository.full_name.casefold():
-        return "fork"
+def _out_of_bounds(pull: Pull, trigger: Trigger, event: str) -> str | None:
     if pull.state != "open":
         return "closed"
+    if pull.from_fork:
+        return None if event in WITH_SECRETS_ON_A_FORK else "fork"
     return "default_branch" if pull.head.ref == trigger.repository.default_branch else None
 
 
@@ -89,12 +98,11 @@ class WaitingMessages:
             close_stale_statuses(self._thread, job.runner.repository_url)
             inbox = Inbox(self._thread, self._trigger, listen_to_all=job.settings.listen == "all")
             handled = self._handled()
-            if not (queue := inbox.unhandled(handled, self._label_id(handled))):
-                raise NotForUs("it has been handled already")
+            queue = inbox.unhandled(handled, self._label_id(handled)) or [self._unasked()]
             if closed and any(queued.message.command.verb not in ONLY_TALK for queued in queue):
                 self._start_afresh()
             threading.Thread(target=inbox.watch_for_stop, args=(job.stop_switch, done), daemon=True).start()
-            self._handle_all(queue)
+            self._handle_all(queue, done)
         finally:
             done.set()
             try:
@@ -122,7 +130,7 @@ class WaitingMessages:
         """A message counts once. Only re-running its own job, after that ended in an error, makes it wait again."""
         outcomes = self._store.state.handled
         handled = {*outcomes, *self._thread.answered, *self._thread.handled_elsewhere}
-        name = id_of(self._trigger)
+        name = self._trigger.unasked.id if self._trigger.unasked else id_of(self._trigger)
         if self._job.runner.github_run_attempt > 1 and outcomes.get(name, "error") == "error":
             handled -= {name, whole(name)}
         return handled
@@ -136,22 +144,50 @@ class WaitingMessages:
         name = id_of(trigger)
         return f"{name}-{self._job.runner.job}" if was_there and name in handled else name
 
-    def _handle_all(self, queue: list[Queued]) -> None:
+    def _unasked(self) -> Queued:
+        """The job's own event, if it is one of automatic.yml and still calls for work. Raises `NotForUs`."""
+        unasked = self._trigger.unasked
+        if not unasked or unasked.id in self._handled():
+            raise NotForUs("it has been handled already")
+        command = command_for(unasked, self._thread, self._store.state)
+        return Queued(Message(unasked.id, command), datetime.now(UTC), self._thread.latest)
+
+    def _in_turn(self, queue: list[Queued], driver: Driver) -> Iterator[Queued]:
+        """What nobody asked for comes after all that somebody did, and not at all after `/ccx stop`."""
+        wanted = self._after_last_stop(queue, driver)
+        yield from wanted
+        if wanted == queue and self._trigger.unasked and self._trigger.unasked.id != queue[-1].message.id:
+            with contextlib.suppress(NotForUs):
+                yield self._unasked()
+
+    def _handle_all(self, queue: list[Queued], done: threading.Event) -> None:
         job = self._job
         thread = self._thread
         finder = RequestFinder(thread, self._remote, job.runner.repository_url, job.stop_switch)
         target = job.settings.base_branch or self._trigger.repository.default_branch
-        branch = Branch(
+        watch = PullWatch(thread, target, job.stop_switch)
+        threading.Thread(target=watch.keep_looking, args=(done,), daemon=True).start()
+        from_fork = thread.pull is not None and thread.pull.from_fork
+        branch = (ForkBranch if from_fork else Branch)(
             thread, self._trigger, self._remote, self._store, finder, target, sign_off=job.settings.sign_off
         )
-        publisher = ThreadPublisher(job, thread, branch, self._store)
+        publisher = ThreadPublisher(job, thread, branch, self._store, watch)
         agents = AgentCaller(job.settings, self._workspace, job.processes, job.folder, publisher.log)
         driver = Driver(
-            job.settings, self._workspace, agents, job.stop_switch, job.folder, self._store, branch, publisher
+            job.settings,
+            self._workspace,
+            agents,
+            job.stop_switch,
+            job.folder,
+            self._store,
+            branch,
+            publisher,
+            watch=watch,
+            from_fork=from_fork,
         )
         job.set_outcome("no_change")
         publisher.begin("", self._trigger.issue.number, labelled=False)
-        for queued in self._after_last_stop(queue, driver):
+        for queued in self._in_turn(queue, driver):
             message = queued.message
             publisher.begin(message.id, queued.number, labelled=message.command.verb == "start")
             early = any(queued.sent_at < summary.created_at for summary in thread.own_comments("summary").values())

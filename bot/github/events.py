@@ -1,8 +1,9 @@
 """Decides from its payload alone whether an event may be for the bot. Who sent it is checked later."""
 
 import re
+import zlib
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from ..chat.commands import parse
 from ..settings import Settings
@@ -13,12 +14,31 @@ OWN_BRANCH = re.compile(r"ccx[/-]issue-(\d+)(-\d+)?")
 
 
 @dataclass(frozen=True)
+class Unasked:
+    """An event of `workflows/automatic.yml`."""
+
+    kind: Literal["review", "repair"]
+    repository: Repository
+    sender: Account
+    branch: str
+    commit: str
+    pull: Pull | None = None
+
+    @property
+    def id(self) -> str:
+        """However many workflows fail on a commit, it gets one repair."""
+        target = f"-{zlib.crc32(self.pull.base.ref.encode()):x}" if self.pull else ""
+        return f"{self.kind}-{self.commit[:12]}{target}"
+
+
+@dataclass(frozen=True)
 class Trigger:
     repository: Repository
     sender: Account
     issue: Issue  # a `Pull` where the payload has a whole one
     label: str | None = None
     post: Comment | InlineComment | PullReview | None = None
+    unasked: Unasked | None = None
 
     @property
     def on_pull(self) -> bool:
@@ -27,6 +47,35 @@ class Trigger:
 
 class NotForUs(Exception):
     pass
+
+
+def read_unasked(name: str, payload: dict[str, Any]) -> Unasked | None:
+    """It repeats the workflow's filter, which people may have edited."""
+    match name, payload.get("action"):
+        case ("pull_request", "opened" | "reopened" | "ready_for_review" | "synchronize"):
+            return _review_of(Pull(**payload["pull_request"]), payload)
+        case ("workflow_run", "completed"):
+            return _repair_of(payload["workflow_run"], payload)
+    return None
+
+
+def _review_of(pull: Pull, payload: dict[str, Any]) -> Unasked:
+    if pull.from_fork or pull.draft:
+        raise NotForUs("a draft, or a fork's pull request, is reviewed only on request")
+    if OWN_BRANCH.fullmatch(pull.head.ref):
+        raise NotForUs("the branch is the bot's own")
+    repository = Repository(**payload["repository"])
+    return Unasked("review", repository, Account(**payload["sender"]), pull.head.ref, pull.head.sha, pull)
+
+
+def _repair_of(run: dict[str, Any], payload: dict[str, Any]) -> Unasked:
+    repository = Repository(**payload["repository"])
+    if run["conclusion"] != "failure":
+        raise NotForUs("the workflow did not fail")
+    is_here = (run["head_repository"] or {}).get("full_name") == repository.full_name
+    if not is_here or not OWN_BRANCH.fullmatch(run["head_branch"] or ""):
+        raise NotForUs("the branch is not the bot's own")
+    return Unasked("repair", repository, Account(**payload["sender"]), run["head_branch"], run["head_sha"])
 
 
 def read_trigger(name: str, payload: dict[str, Any], settings: Settings) -> Trigger:

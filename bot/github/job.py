@@ -86,7 +86,7 @@ class Job:
     def locate(self, trigger: Trigger, pull: Pull | None, repository: Git | None) -> tuple[Thread, StateRef]:
         """The bot's own pull request shares its issue's state. A branch's name alone does not make it the bot's."""
         thread = Thread(self.client, trigger.issue.number, pull, own=not pull)
-        if pull and (named := OWN_BRANCH.fullmatch(pull.head.ref)):
+        if pull and not pull.from_fork and (named := OWN_BRANCH.fullmatch(pull.head.ref)):
             shared = self._state_ref(int(named[1]), repository)
             if shared.read().branch == pull.head.ref:
                 return Thread(self.client, int(named[1]), pull, own=True), shared

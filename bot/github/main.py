@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ..errors import Fault, Mistake, StopSwitch
 from ..report.console import print_line
 from ..settings import WrongSettings, action_inputs, load
-from .events import NotForUs, read_trigger
+from .events import NotForUs, read_trigger, read_unasked
 from .runner import JobEnvironment, annotate_error
 
 if TYPE_CHECKING:
@@ -30,14 +30,18 @@ def run_action(
         try:
             payload = json.loads(runner.github_event_path.read_bytes())
             manual = runner.github_event_name == "workflow_dispatch"
-            trigger = None if manual else read_trigger(runner.github_event_name, payload, settings)
+            unasked = read_unasked(runner.github_event_name, payload)
+            trigger = None if manual or unasked else read_trigger(runner.github_event_name, payload, settings)
 
             from .answering import answer
+            from .automatic import trigger_for
             from .job import Job
             from .settling import settle_killed_job
             from .setup_check import check_setup
 
             job = Job(runner, settings, stop_switch, open_workspace, stack)
+            if unasked:
+                trigger = trigger_for(unasked, job.client)
             if trigger and settle:
                 settle_killed_job(job, trigger)
             elif trigger:

@@ -35,6 +35,7 @@ class Issue(Model):
 
 class PullEnd(Model):
     ref: str
+    sha: Text = ""
     repo: Repository | None = None  # None once a fork is deleted
 
 
@@ -42,8 +43,14 @@ class Pull(Issue):
     node_id: str
     html_url: str
     draft: bool = False
+    merged_at: datetime | None = None
     head: PullEnd
     base: PullEnd
+
+    @property
+    def from_fork(self) -> bool:
+        head = self.head.repo
+        return not head or not self.base.repo or head.full_name.casefold() != self.base.repo.full_name.casefold()
 
 
 class Post(Model):

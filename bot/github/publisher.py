@@ -19,6 +19,7 @@ from .branch import Branch
 from .job import Job
 from .markers import Marker
 from .pull import PullRequest
+from .pull_watch import PullWatch
 from .rounds import Rounds
 from .state_ref import StateRef
 from .status_comment import StatusComment
@@ -29,11 +30,12 @@ log = logging.getLogger(__name__)
 
 
 class ThreadPublisher:
-    def __init__(self, job: Job, thread: Thread, branch: Branch, store: StateRef) -> None:
+    def __init__(self, job: Job, thread: Thread, branch: Branch, store: StateRef, watch: PullWatch) -> None:
         self._job = job
         self._thread = thread
         self._branch = branch
         self._store = store
+        self._watch = watch
         self._pull = PullRequest(thread, branch, job.runner.repository_url)
         self._rounds = Rounds(thread, branch, self.reader)
         self._worker = ThreadPoolExecutor(max_workers=1)
@@ -116,7 +118,8 @@ class ThreadPublisher:
             self._refused.append(f"post all of the review: {fault}")
         if sets_status(change, run):
             with self._best_effort("update the description"):
-                self._pull.update_description(change, self.reader())
+                is_current = run.finished and self._watch.is_current
+                self._pull.update_description(change, self.reader(), read_again=not is_current)
             with self._best_effort("set the commit status"):
                 self._pull.set_status(found, self.reader())
             with self._best_effort("mark this pull request " + ("ready" if found.status == "success" else "a draft")):

@@ -51,17 +51,18 @@ class PullRequest:
                 return by_a_person
             raise
 
-    def update_description(self, change: Change, reader: Reader) -> None:
-        """Reads the pull request again, since people may have edited it, or its draft state."""
+    def update_description(self, change: Change, reader: Reader, *, read_again: bool) -> None:
+        """People may have edited the pull request, or its draft state, since it was last read."""
         thread = self._thread
         if not thread.pull or not thread.own:
             return
-        thread.pull = self._client.pull(thread.pull.number)
+        if read_again:
+            thread.pull = self._client.pull(thread.pull.number)
         body = thread.pull.body.replace("\r\n", "\n")
         before, started, rest = body.partition(START)
         _, ended, after = rest.partition(END)
         new = before + self._description(change, reader) + after
-        if started and ended and change.known.summary and new != body:
+        if started and ended and change.known.summary and new != body and thread.pull.state == "open":
             self._client.describe(thread.pull, new)
 
     def set_status(self, verdict: Verdict, reader: Reader) -> None:

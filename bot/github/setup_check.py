@@ -8,7 +8,9 @@ from ..chat.checklist import Checklist
 from ..report.console import print_line
 from ..workspace import Workspace
 from .job import Job
+from .probes import Probes
 from .remote import Remote
+from .signing import Signer
 
 
 def check_setup(job: Job, default_branch: str) -> None:
@@ -27,6 +29,16 @@ def check_setup(job: Job, default_branch: str) -> None:
             checklist.add_agents(settings, AgentCaller(settings, workspace, job.processes, job.folder, print_line))
             base = functools.cache(lambda: remote.tip(target))
             if checklist.add("Repository", lambda: f"the token reads `{target}`, at {base()[:7]}."):
+                signer = Signer(job.client.api, remote, required=settings.sign_commits)
+                _try_github(checklist, Probes(job.client.api, remote, signer, target, base()))
                 checklist.add_baseline(settings, workspace, base())
     job.show(checklist.report(job.reader))
     job.set_outcome("passed" if checklist.ok else "error")
+
+
+def _try_github(checklist: Checklist, probes: Probes) -> None:
+    if checklist.add("Pushes", probes.state):
+        checklist.add("Branch rules", probes.branches)
+    checklist.add("Comments and statuses", probes.posts)
+    checklist.add("Pull requests", probes.pull_requests)
+    checklist.add("Your CI", probes.reading_ci)

@@ -71,7 +71,7 @@ def pull(site: Site, thread: Thread) -> Json:
         "url": api_url(site, f"pulls/{thread.number}"),
         "issue_url": api_url(site, f"issues/{thread.number}"),
         "draft": thread.draft,
-        "merged_at": None,
+        "merged_at": thread.merged_at,
         "head": _branch(site, thread.author if thread.fork else site.owner, thread.head, site.head_sha(thread)),
         "base": _branch(site, site.owner, thread.base, site.repo.tip(thread.base)),
     }

@@ -72,7 +72,7 @@ class Site:
         return {self.token: ACTIONS_BOT, self.pat: MAINTAINER}.get(token)
 
     def head_sha(self, pull: Thread) -> str:
-        if pull.state == "open":
+        if pull.state == "open" and not pull.fork:
             pull.last_head_sha = self.repo.tip(pull.head) or pull.last_head_sha
         return pull.last_head_sha
 

@@ -60,6 +60,7 @@ class Thread:
     base: str = ""
     draft: bool = False
     fork: bool = False
+    merged_at: str | None = None
     last_head_sha: str = ""  # outlives the branch; `Site.head_sha` keeps it current
     reviews: list[Review] = field(default_factory=list)
     review_comments: list[ReviewComment] = field(default_factory=list)

@@ -15,13 +15,14 @@ from ccx_loop.demo.standin.server import or_refusal
 from ccx_loop.demo.standin.site import MAINTAINER, Inline
 from ccx_loop.demo.standin.state import Comment, Event, Refusal, Response, ReviewComment, Thread
 
-from . import checks, edits, pushes, storage
+from . import checks, edits, pushes, signing, storage
 
 # More endpoints, which come before the demo's: (method, path pattern, function of the site, the call and the groups).
 # A function that returns None leaves the call to the next.
 ROUTES = [
     *checks.ROUTES,
     *edits.ROUTES,
+    *signing.ROUTES,
 ]
 
 
@@ -45,7 +46,8 @@ class GitHub(StandIn):
         self.note_edits = {}  # when each inline comment was last edited
         self.calls = []
         self.fault = None  # gets each call, and may give a `Failure`
-        self.push_rules = [pushes.workflow_rule]
+        self.push_rules = [pushes.workflow_rule, signing.enforce_rulesets]
+        self.rulesets = {}
         self.headers = {}  # on every answer
 
     def answer(self, call, usual):

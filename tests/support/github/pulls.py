@@ -1,0 +1,48 @@
+"""What people do to a pull request as a whole, and the webhooks of `workflows/automatic.yml`."""
+
+from ccx_loop.demo.standin import shapes
+from ccx_loop.demo.standin.site import MAINTAINER
+
+STRANGER = "stranger"
+
+
+def merge(hub, pull):
+    """As a squash merge, after which GitHub deletes the branch."""
+    with hub.lock:
+        hub.close(pull)
+        pull.merged_at = pull.updated_at
+        tree = hub.git("merge-tree", "--write-tree", pull.base, pull.last_head_sha)
+        hub.git("update-ref", f"refs/heads/{pull.base}", hub.git("commit-tree", "-p", pull.base, "-m", "Merged", tree))
+        hub.git("update-ref", "-d", f"refs/heads/{pull.head}")
+
+
+def open_from_fork(hub, files, branch="patch-1"):
+    pull = hub.open_pull(branch, "From a fork", "Please take this.", by=STRANGER, fork=True)
+    pull.last_head_sha = hub.repo.tip(pull.base)
+    push_to_fork(hub, pull, files)
+    return pull
+
+
+def push_to_fork(hub, pull, files):
+    """All that the repository gets of a fork is the pull request's own ref."""
+    with hub.lock:
+        pull.last_head_sha = hub.commit(files, branch="in-the-fork", start=pull.last_head_sha)
+        hub.git("update-ref", f"refs/pull/{pull.number}/head", pull.last_head_sha)
+        hub.git("update-ref", "-d", "refs/heads/in-the-fork")
+        return pull.last_head_sha
+
+
+def pull_event(hub, pull, action, *, by=MAINTAINER):
+    return hub.pull_event("pull_request", by, pull, {"action": action, "number": pull.number})
+
+
+def ci_ended(hub, pull, conclusion="failure", *, owner=None):
+    run = {
+        "name": "CI",
+        "event": "pull_request",
+        "conclusion": conclusion,
+        "head_branch": pull.head,
+        "head_sha": hub.head_sha(pull),
+        "head_repository": shapes.repository(hub, owner or hub.owner),
+    }
+    return hub.event("workflow_run", "an-app[bot]", {"action": "completed", "workflow_run": run})

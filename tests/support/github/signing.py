@@ -1,0 +1,76 @@
+"""Rulesets, and the commits that GitHub makes and signs itself."""
+
+import fnmatch
+import os
+import time
+
+from ccx_loop.demo.standin.repository import run_git
+from ccx_loop.demo.standin.rest import REPO
+from ccx_loop.demo.standin.state import Refusal, Response
+
+from .pushes import Rejection
+
+SIGNATURE = "gpgsig -----BEGIN PGP SIGNATURE-----\n \n made-up\n -----END PGP SIGNATURE-----"
+VIOLATION = "error: GH013: Repository rule violations found"
+
+
+def rules_of(site, branch):
+    """`site.rulesets` maps a pattern of branches to the types of its rules."""
+    return [kind for pattern, kinds in site.rulesets.items() if fnmatch.fnmatchcase(branch, pattern) for kind in kinds]
+
+
+def is_signed(git, commit):
+    return SIGNATURE in git("cat-file", "commit", commit)
+
+
+def enforce_rulesets(site, push):
+    for ref, commit in push.branches.items():
+        branch = ref.removeprefix("refs/heads/")
+        rules = rules_of(site, branch)
+        added = push.git("rev-list", commit, "--not", "--branches").split() if rules else []
+        if "required_signatures" in rules and not all(is_signed(push.git, each) for each in added):
+            return Rejection("push declined", f"{VIOLATION}\n- Commits must have verified signatures.")
+        if "pull_request" in rules and site.repo.tip(branch):
+            return Rejection("push declined", f"{VIOLATION}\n- Changes must be made through a pull request.")
+    return None
+
+
+def _list_rules(site, call, branch):
+    return Response(200, [{"type": kind, "ruleset_id": 1} for kind in rules_of(site, branch)])
+
+
+def _create_tree(site, call):
+    entries = "".join("{mode} {type} {sha}\t{path}\0".format(**entry) for entry in call.body["tree"])
+    try:
+        return Response(201, {"sha": run_git(site.bare, "mktree", "-z", stdin=os.fsencode(entries))})
+    except RuntimeError:
+        raise Refusal(422, "GitRPC::BadObjectState") from None
+
+
+def _create_commit(site, call):
+    """Only an App's is signed, and only if it names no author, committer or signature."""
+    given = call.body
+    if not all(map(site.repo.resolve, given["parents"])):
+        raise Refusal(422, "Parent SHA does not exist or is not a commit object")
+    signs = call.login.endswith("[bot]") and not {"author", "committer", "signature"} & {*given}
+    when = f"{time.time():.0f} +0000"
+    lines = [f"tree {given['tree']}", *(f"parent {parent}" for parent in given["parents"])]
+    lines += [f"author {call.login} <bot@example.com> {when}", f"committer GitHub <noreply@example.com> {when}"]
+    text = "\n".join([*lines, *[SIGNATURE] * signs, "", given["message"]])
+    sha = run_git(site.bare, "hash-object", "-w", "-t", "commit", "--stdin", stdin=text.encode())
+    return Response(201, {"sha": sha, "verification": {"verified": signs, "reason": "valid" if signs else "unsigned"}})
+
+
+def _create_issue(site, call):
+    if not call.body["title"]:
+        raise Refusal(422, "Validation Failed", {"resource": "Issue", "field": "title", "code": "missing_field"})
+    return Response(201, {"number": site.open_issue(call.body["title"], "", by=call.login).number})
+
+
+ROUTES = [
+    ("GET", f"{REPO}/rules/branches/([^/]+)", _list_rules),
+    ("POST", f"{REPO}/git/trees", _create_tree),
+    ("POST", f"{REPO}/git/commits", _create_commit),
+    ("POST", f"{REPO}/issues", _create_issue),
+    ("GET", f"{REPO}/actions/runs", lambda site, call: Response(200, {"total_count": 0, "workflow_runs": []})),
+]
