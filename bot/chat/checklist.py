@@ -55,6 +55,11 @@ class Checklist:
                 raise setup_fault(self._baseline)
             if not settings.verify_cmd:
                 return "no VERIFY_CMD is set, so changes will not be verified."
+            if no_test_could_load(self._baseline):
+                raise Fault(
+                    f"VERIFY_CMD failed before any change (exit {self._baseline.exit_code}), and no test could load.",
+                    "Going by its output, add what is missing to SETUP_CMD, or mend the code.",
+                )
             result = "passed" if self._baseline.passed else "is red, which both agents will be told,"
             hosts = self._baseline.reached_hosts
             reached = f" Agents may reach what it reached: {', '.join(hosts)}." if hosts else ""
@@ -65,3 +70,12 @@ class Checklist:
     def report(self, reader: Reader) -> str:
         red = self._baseline if self._baseline and not self._baseline.passed else None
         return render(reader, Part("replies.checklist", ready=self.ok, checks=self._checks, red_build=red))
+
+
+def no_test_could_load(build: Build) -> bool:
+    """Such a build is red whatever the change, unlike one in which tests ran and failed."""
+    if build.passed:
+        return False
+    if build.tests and build.tests.by_test:
+        return set(build.tests.by_test.values()) - {"skipped"} == {"unloaded"}
+    return build.failed_to_load and not (build.tests and build.tests.passed)

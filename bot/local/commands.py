@@ -1,67 +1,69 @@
-"""`ccx-loop run`, `chat` and `check`: the conversation in the user's own tree."""
+"""`ccx-loop run`, `review`, `chat` and `check`: the conversation in the user's own tree."""
 
 import contextlib
-import fcntl
+import logging
 import sys
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from .. import debug_log
 from ..agents.caller import AgentCaller
+from ..agents.codex_command import sandbox_command
+from ..agents.programs import find_program
 from ..agents.runtimes import secrets_to_mask
 from ..chat import conversation
 from ..chat.checklist import Checklist
 from ..chat.commands import Command, Message, parse
 from ..chat.driver import Driver
 from ..core.change import Request
-from ..core.state import State
+from ..core.state import Checkout, State
 from ..core.verdict import EXIT_CODES, Outcome, lasting_verdict, verdict
 from ..errors import Fault, Mistake, Problem, Stopped, StopSwitch
 from ..evidence.runners.collector import ResultCollector
-from ..loop.request import LARGEST_REQUEST, request_from, request_text
-from ..report.console import print_line, print_markdown
-from ..settings import Settings, load
+from ..settings import Settings
 from ..workspace.builds import Builder
-from ..workspace.folder import RunFolder
 from ..workspace.in_place import InPlace, find_repository
 from ..workspace.process import Processes
-from ..workspace.secrets import Secrets, known_secrets
+from ..workspace.secrets import known_secrets
+from . import keyboard
+from .chosen_settings import with_earlier, with_workflows_commands, worth_keeping
+from .fork_point import fork_point, refs_to_compare_with
+from .home import locked_run_folder
+from .request import COMMITS, find_request_file, request_in_commits, request_in_file, request_in_words
 from .state_file import StateFile
 from .terminal import Terminal
 from .working_tree import WorkingTree
 
-KEPT_SETTINGS = (
-    *("verify_cmd", "setup_cmd", "verify_minutes", "implementer", "reviewer", "approval"),
-    *("claude_model", "codex_model", "claude_effort", "codex_effort", "summary_model"),
-    *("claude_provider", "codex_provider"),
-)
+log = logging.getLogger(__name__)
 
 
 class LocalCommands:
     def __init__(
-        self, settings: Settings, stop_switch: StopSwitch, stack: contextlib.ExitStack, request_file: Path | None
+        self, settings: Settings, stop_switch: StopSwitch, stack: contextlib.ExitStack, *, allow_dirty: bool = False
     ) -> None:
-        git = find_repository(Path.cwd())
-        assert git.cwd
-        request = _read_request(request_file) if request_file else None
+        self._git = find_repository(Path.cwd())
+        assert self._git.cwd
+        self._root = self._git.cwd
+        self._given = settings
+        self._stop_switch = stop_switch
+        self._stack = stack
+        self._allow_dirty = allow_dirty
+        self._request: Request | None = None
         secrets = known_secrets(settings, secrets_to_mask(settings))
-        folder = stack.enter_context(_own_folder(git.cwd / ".ccx-loop", secrets))
-        processes = Processes(stop_switch, folder.secrets)
-        self._settings = settings
-        builder = Builder(settings, processes, folder, ResultCollector(settings.test_reports, folder.secrets))
-        self._workspace = stack.enter_context(InPlace(builder, folder, git, start=Path.cwd()))
-        if kept := request_file or find_request():
-            self._workspace.keep_out(kept)
-        self._store = StateFile(folder)
-        self._tree = WorkingTree(self._workspace, self._store, request)
-        self._terminal = Terminal(folder, stop_switch)
-        agents = AgentCaller(settings, self._workspace, processes, folder, self._terminal.log)
-        self._driver = Driver(
-            settings, self._workspace, agents, stop_switch, folder, self._store, self._tree, self._terminal
-        )
+        self._folder = stack.enter_context(locked_run_folder(self._root, secrets))
+        self._store = StateFile(self._folder)
+        self._terminal = Terminal(self._folder)
+        self._work_with(settings, Path.cwd())
+        if file := find_request_file():
+            self._workspace.keep_out(file)
 
-    def run(self) -> int:
+    def run(self, file: Path | None, words: str | None) -> int:
+        if words is not None:
+            self._request = request_in_words(words)
+        else:
+            file = file or find_request_file() or Path("REQUEST.md")
+            self._request = request_in_file(file)
+            self._workspace.keep_out(file)
         self._start_afresh()
         return self._see_through(Command("start"))
 
@@ -71,57 +73,101 @@ class LocalCommands:
         self._pick_up()
         return self._see_through(Command("continue"))
 
+    def review(self, compared_with: str | None, focus: str) -> int:
+        """The last run's change keeps its findings and doubts, if it is the one that is reviewed."""
+        head = self._workspace.checked_out()
+        refs = refs_to_compare_with(self._git, head.branch, compared_with, self._given.base_branch) or [head.commit]
+        base = fork_point(self._git, refs) or head.commit
+        self._request = request_in_commits(self._git, base)
+        change = self._store.state.change
+        if change and change.base == base and self._tree.holds(self._store.state):
+            change.request = self._request if change.request.source == COMMITS else change.request
+            self._pick_up()
+        else:
+            self._start_afresh(base)
+            self._store.state.checkout = Checkout(commit=head.commit, branch=head.branch, compared_with=refs)
+        since = self._git.text("rev-list", "--max-count=1", "--no-commit-header", "--format=%h (%s)", base, "--")
+        self._terminal.log(f"The change is all that differs from {since}, committed or not.")
+        return EXIT_CODES[self._handle(Command("review", focus))]
+
     def chat(self) -> int:
         if self._tree.holds(self._store.state):
             self._pick_up()
         else:
             self._start_afresh()
         self._tree.tips()
-        print_line("Every line is a message. /ccx help lists the commands; Ctrl-C stops a step, Ctrl-D leaves.")
-        for words in self._terminal.messages():
+        self._terminal.log("Say what you want. /ccx help lists the commands; Ctrl-C stops a step, Ctrl-D leaves.")
+        for words in self._messages():
             self._follow_the_tree()
             self._answer(words)
         return 0
 
     def check(self) -> int:
+        self._start_afresh()
         checklist = Checklist()
-        base = self._tree.checked_out()
+        bases = []
 
-        def clean() -> str:
-            self._tree.refuse_if_dirty(base)
-            return "clean."
+        def find_base() -> str:
+            bases.append(self._tree.new_base())
+            return "clean." if bases[0] == self._workspace.checked_out().commit else "taken as it stands."
 
-        checklist.add_agents(self._settings, self._driver.agents)
-        if checklist.add("Working tree", clean):
-            checklist.add_baseline(self._settings, self._workspace, base)
-        print_markdown(checklist.report(self._terminal.reader()))
+        checklist.add_agents(self._driver.settings, self._driver.agents)
+        if checklist.add("Working tree", find_base):
+            self._terminal.announce("Building")
+            checklist.add_baseline(self._driver.settings, self._workspace, bases[0])
+        self._terminal.reply("", checklist.report(self._terminal.reader()))
         return 0 if checklist.ok else 1
 
-    def _start_afresh(self) -> None:
-        self._store.state = State()
-        self._remember_settings()
+    def _work_with(self, settings: Settings, start: Path) -> None:
+        """Puts the parts together. That is done again once it is known which change they are for."""
+        folder = self._folder
+        terminal = self._terminal
+        processes = Processes(self._stop_switch, folder.secrets, lambda: terminal.tick(agents.running_cost_usd))
+        builder = Builder(settings, processes, folder, ResultCollector(settings.test_reports, folder.secrets))
+        workspace = InPlace(builder, folder, self._git, start=start, sandbox=_codex_sandbox())
+        agents: AgentCaller = AgentCaller(settings, workspace, processes, folder, terminal.log)
+        subfolder = "/".join(start.relative_to(self._root).parts)
+        self._workspace = self._stack.enter_context(workspace)
+        self._tree = WorkingTree(workspace, self._store, self._request, allow_dirty=self._allow_dirty)
+        self._driver = Driver(
+            settings,
+            workspace,
+            agents,
+            self._stop_switch,
+            folder,
+            self._store,
+            self._tree,
+            terminal,
+            subfolder=subfolder,
+        )
 
-    def _remember_settings(self) -> None:
-        settings = self._settings
-        given = {name: getattr(settings, name) for name in KEPT_SETTINGS if name in settings.model_fields_set}
-        self._store.state.settings = {name: str(value) for name, value in given.items() if value is not None}
+    def _start_afresh(self, base: str | None = None) -> None:
+        settings = with_workflows_commands(self._given, self._git, base, self._terminal.log)
+        self._store.state = State(settings=worth_keeping(settings))
+        # A workflow's commands are written for the root.
+        self._work_with(settings, Path.cwd() if settings == self._given else self._root)
 
     def _pick_up(self) -> None:
-        """Going on with a change must not quietly drop its build, or switch its agents."""
         state = self._store.state
         assert state.change
-        earlier = load(state.settings)
-        for name in sorted(state.settings.keys() - self._settings.model_fields_set):
-            setattr(self._settings, name, getattr(earlier, name))
-            self._terminal.log(f"{name.upper()} stays {state.settings[name]!r}, as in the last run.")
-        self._remember_settings()
-        self._workspace.keep_out(Path(state.change.request.source))
+        settings = with_earlier(self._given, state.settings, self._terminal.log)
+        state.settings = worth_keeping(settings)
+        same_build = settings.verify_cmd == state.change.commands.verify
+        start = self._root / state.change.commands.folder if same_build else Path.cwd()
+        if start != Path.cwd():
+            self._terminal.log(f"The work goes on in {start}, as in the last run.")
+        self._work_with(settings, start)
+        self._workspace.keep_out(start / state.change.request.source)
+
+    def _messages(self) -> Iterator[str]:
+        self._terminal.at_prompt = sys.stdin.isatty()
+        return keyboard.messages(self._folder.path.parent / "history", self._stop_switch)
 
     def _follow_the_tree(self) -> None:
         """Between two messages, the user may commit the change, stash it, or bring it back."""
         state = self._store.state
         if state.change and not self._tree.holds(state):
-            self._store.state = state.model_copy(update={"change": None, "run": None})
+            self._store.state = state.model_copy(update={"change": None, "run": None, "checkout": None})
         elif not state.change and self._tree.holds(stored := self._store.stored()):
             self._store.state = stored
             self._pick_up()
@@ -130,7 +176,7 @@ class LocalCommands:
         """A person at the terminal is asked for any approval or answer, there and then."""
         outcome = self._handle(command)
         if outcome == "waiting" and sys.stdin.isatty():
-            for words in self._terminal.messages():
+            for words in self._messages():
                 if not self._tree.holds(self._store.state):
                     raise Mistake("The change is no longer in the working tree.", "Bring it back, or start a new run.")
                 self._answer(words)
@@ -140,7 +186,7 @@ class LocalCommands:
 
     def _answer(self, words: str) -> None:
         try:
-            for command in parse("/ccx help" if words.strip() == "/help" else words, plain_is_message=True):
+            for command in _commands_in(words.strip()):
                 self._handle(command)
         except Problem as problem:
             conversation.reply(self._driver, "", "failure", problem=problem, stopped=isinstance(problem, Stopped))
@@ -156,40 +202,18 @@ class LocalCommands:
         return lasting_verdict(state.change, state.run).outcome if state.change and state.run else "no_change"
 
 
-def find_request() -> Path | None:
-    """REQUEST.md in the current folder, however it is capitalised."""
-    return min((path for path in Path().iterdir() if path.name.lower() == "request.md"), default=None)
+def _commands_in(words: str) -> list[Command]:
+    """Only a message that begins with a command is one. Further down in a paste, it is text."""
+    if words == "/help":
+        return [Command("help")]
+    if parse(words.partition("\n")[0]):
+        return parse(words)
+    return [Command("message", words)] if words else []
 
 
-def _read_request(path: Path) -> Request:
+def _codex_sandbox() -> list[str]:
     try:
-        with path.open("rb") as file:
-            return request_from(request_text(file.read(LARGEST_REQUEST + 1), str(path)), str(path))
-    except OSError as error:
-        raise Mistake(f"Cannot read {path}: {error.strerror}.", "Write your request there, or name its file.") from None
+        return sandbox_command(find_program("codex"))
     except Fault as fault:
-        raise Mistake(fault.cause, fault.remedy) from None
-
-
-@contextlib.contextmanager
-def _own_folder(home: Path, secrets: Secrets) -> Iterator[RunFolder]:
-    home.mkdir(exist_ok=True)
-    with (home / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise Mistake("Another ccx-loop is working in this tree.", "Wait for it, or use a git worktree.") from None
-        folder = RunFolder(home, secrets)
-        try:
-            with debug_log.debug_log(folder.path, secrets.scrub_text):
-                yield folder
-        finally:
-            _remove_if_nothing_ran(folder)
-
-
-def _remove_if_nothing_ran(folder: RunFolder) -> None:
-    always_there = {folder.patch, folder.path / debug_log.NAME}
-    if folder.path.is_dir() and always_there.issuperset(folder.path.iterdir()):
-        for file in always_there:
-            file.unlink(missing_ok=True)
-        folder.path.rmdir()
+        log.debug("No command of the reviewer's will run: %s", fault)
+        return []

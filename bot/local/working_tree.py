@@ -4,54 +4,84 @@ from collections.abc import Sequence
 
 from ..core.change import Change, Request
 from ..core.run import Interruption, Run
-from ..core.state import State
+from ..core.state import Checkout, State
+from ..core.verdict import lasting_verdict
 from ..errors import Mistake
 from ..workspace.git import printable
-from ..workspace.in_place import InPlace
+from ..workspace.in_place import Head, InPlace
+from .fork_point import fork_point
 from .state_file import StateFile
+
+WRITTEN_BY_INIT = ".github/workflows/ccx-loop.yml"  # trying the bot before committing this is only natural
 
 
 class WorkingTree:
-    def __init__(self, workspace: InPlace, store: StateFile, request: Request | None) -> None:
+    def __init__(self, workspace: InPlace, store: StateFile, request: Request | None, *, allow_dirty: bool) -> None:
         self._workspace = workspace
         self._git = workspace.git
         self._store = store
         self._request = request
+        self._allow_dirty = allow_dirty
 
     def request(self) -> Request | None:
         return self._request
 
-    def checked_out(self) -> str:
-        return self._workspace.checked_out()
-
     def holds(self, state: State) -> bool:
         """False once the user has committed, or put away, what that state's last run left."""
-        base = self.checked_out()
-        if not state.change or not state.run:
+        head = self._workspace.checked_out()
+        change = state.change
+        if not change or not state.run:
             return False
+        if (checkout := state.checkout) and checkout.compared_with:
+            # A reviewed branch stays the change through further commits, until it has passed.
+            is_same = head.branch == checkout.branch and fork_point(self._git, checkout.compared_with) == change.base
+            is_over = head.commit != checkout.commit and lasting_verdict(change, state.run).outcome == "passed"
+            return is_same and not is_over and bool(self._workspace.edits_since(change.base))
         ending = state.run.ending
         moved_under_it = isinstance(ending, Interruption) and ending.why == "branch_moved"
-        if base != state.change.base and not moved_under_it:
+        if head.commit != _began_at(state) and not moved_under_it:
             return False
-        return not state.change.files or bool(self._workspace.edits_since(base))
+        base = change.base if head.commit == _began_at(state) else head.commit
+        if base != head.commit and not (self._git.has(base) and self._workspace.edits_since(head.commit)):
+            return False  # base had uncommitted work, which has gone
+        return not change.files or bool(self._workspace.edits_since(base))
 
     def tips(self) -> tuple[str, str]:
-        self._workspace.follow_head()
-        base = self.checked_out()
-        change = self._store.state.change
-        if not change:
-            self.refuse_if_dirty(base)
+        head = self._workspace.follow_head()
+        state = self._store.state
+        if (checkout := state.checkout) and checkout.compared_with:
+            checkout.commit = head.commit
+            base = fork_point(self._git, checkout.compared_with) or head.commit
+            return base, self._with_edits(base, head, head.commit)
+        if not state.change:
+            base = self.new_base()
+            state.checkout = Checkout(commit=head.commit, branch=head.branch)
             return base, base
-        last = change.head if base == change.base and self._git.has(change.head) else base  # git prunes old snapshots
-        return base, self._workspace.take_edits(last)
+        if head.commit != _began_at(state):
+            state.checkout = None
+        base = state.change.base if state.checkout else head.commit
+        return base, self._with_edits(base, head, base)
 
-    def refuse_if_dirty(self, base: str) -> None:
-        if edits := self._workspace.edits_since(base):
-            names = ", ".join(map(printable, edits[:3])) + (f" and {len(edits) - 3} more" if edits[3:] else "")
+    def new_base(self) -> str:
+        """HEAD or, where uncommitted work is allowed, a commit on top of it."""
+        head = self._workspace.checked_out().commit
+        edits = self._workspace.edits_since(head)
+        if not self._allow_dirty and (in_the_way := [path for path in edits if path != WRITTEN_BY_INIT]):
+            more = f" and {len(in_the_way) - 3} more" if in_the_way[3:] else ""
             raise Mistake(
-                f"The working tree has uncommitted changes ({names}).",
-                "Commit or stash them, or pick up the last run with `ccx-loop run --continue`.",
+                f"The working tree has uncommitted changes ({', '.join(map(printable, in_the_way[:3]))}{more}).",
+                "Commit or stash them, work on top of them with --allow-dirty, "
+                "or pick up the last run with `ccx-loop run --continue`.",
             )
+        return self._workspace.as_it_stands() if edits else head
+
+    def _with_edits(self, base: str, head: Head, otherwise_on: str) -> str:
+        """On top of the stored change, so that what is known about an unedited tree still counts."""
+        change = self._store.state.change
+        # That is also false for a snapshot that git has pruned.
+        if change and change.base == base and self._git.contains(change.head, head.commit):
+            return self._workspace.take_edits(change.head)
+        return self._workspace.take_edits(otherwise_on)
 
     def target(self, *, afresh: bool = False) -> None:
         return None
@@ -68,3 +98,9 @@ class WorkingTree:
     def deliver(self, change: Change, run: Run) -> tuple[str, str]:
         """The change is in the working tree already."""
         return change.base, change.head
+
+
+def _began_at(state: State) -> str:
+    """The commit that was checked out."""
+    assert state.change
+    return state.checkout.commit if state.checkout else state.change.base

@@ -1,6 +1,7 @@
 """Reports in a terminal or a job's log."""
 
 import os
+import shutil
 import sys
 
 from . import text
@@ -8,6 +9,15 @@ from . import text
 
 def print_line(line: str) -> None:
     _write(f"{text.log(line)}\n")
+
+
+def can_redraw() -> bool:
+    return sys.stdout.isatty() and os.environ.get("TERM", "dumb") != "dumb"
+
+
+def redraw_line(line: str) -> None:
+    """Replaces the line that the cursor is in. One that wrapped could not be replaced again."""
+    _write(f"\r\x1b[K{text.log(line)[: shutil.get_terminal_size().columns - 1]}")
 
 
 def print_markdown(markdown: str) -> None:

@@ -16,7 +16,7 @@ from ccx_loop.settings import Settings
 from ccx_loop.workspace import AgentEnvironment
 from ccx_loop.workspace.folder import RunFolder
 from ccx_loop.workspace.process import Processes, Shell
-from ccx_loop.workspace.secrets import Secrets
+from ccx_loop.workspace.secrets import known_secrets
 from support.clouds import Clouds
 
 SCHEMAS = {
@@ -55,7 +55,7 @@ class Agents:
 
     def caller(self):
         settings = Settings()
-        secrets = Secrets([*settings.secret_values(), *secrets_to_mask(settings)])
+        secrets = known_secrets(settings, secrets_to_mask(settings))
         workspace = SimpleNamespace(
             confined=self.by_gateway,
             git=SimpleNamespace(cwd=self.tree),

@@ -145,4 +145,4 @@ def in_place_job(repository, stack, start=".", sandbox=(), **settings):
     job = Job(repository.path / ".ccx-loop", settings)
     git = find_repository(repository.path)
     workspace = InPlace(job.builder, job.folder, git, start=repository.path / start, sandbox=sandbox)
-    return job.start(stack.enter_context(workspace), workspace.checked_out())
+    return job.start(stack.enter_context(workspace), workspace.checked_out().commit)

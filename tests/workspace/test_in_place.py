@@ -5,6 +5,7 @@ import socket
 
 import pytest
 
+from ccx_loop.agents.codex_command import sandbox_command
 from ccx_loop.agents.programs import find_program
 from ccx_loop.errors import Fault, Stopped
 
@@ -211,7 +212,7 @@ def test_a_dirty_tree_can_be_base_and_the_request_and_the_users_git_stay_out_of_
     job.base = job.head = job.workspace.as_it_stands()
     job.begin(base=job.base)
 
-    assert job.git.paths_between(job.workspace.checked_out(), job.base) == {"app.txt", "loose.txt"}
+    assert job.git.paths_between(job.workspace.checked_out().commit, job.base) == {"app.txt", "loose.txt"}
     assert job.baseline().commit == job.base
     assert job.implement("rm built.txt; echo done >> REQUEST.md; echo x > app.txt", words="other.md") == ["app.txt"]
     assert (job.doubts, job.notes) == ({}, {"REQUEST.md": "ignored"})
@@ -279,8 +280,7 @@ def test_code_that_may_not_run_is_not_built_in_place_either(in_place):
 
 @slow
 def test_a_reproducer_runs_only_on_head_under_codexs_sandbox(repository, in_place):
-    limits = "sandbox_workspace_write={exclude_slash_tmp=true,network_access=false,writable_roots=[]}"
-    sandbox = [find_program("codex"), "sandbox", "-c", 'sandbox_mode="workspace-write"', "-c", limits, "--"]
+    sandbox = sandbox_command(find_program("codex"))
     repository.commit({"api/a.txt": "api\n"})
     job = in_place(start="api", sandbox=sandbox)
     job.implement("echo two > ../app.txt")

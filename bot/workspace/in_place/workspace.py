@@ -61,18 +61,19 @@ class InPlace:
 
     # For the terminal's side.
 
-    def checked_out(self) -> str:
+    def checked_out(self) -> Head:
         if head := Head.of(self.git):
-            return head.commit
+            return head
         raise Mistake("This repository has no commit yet.", "Make a first one.")
 
-    def follow_head(self) -> None:
+    def follow_head(self) -> Head:
         """A new run starts from wherever HEAD is now. Until this is called, it must stay where it was at first."""
-        self._head = Head.of(self.git)
+        self._head = self.checked_out()
+        return self._head
 
     def as_it_stands(self) -> str:
         """The commit that is checked out, or one on top of it with the uncommitted work."""
-        return self.take_edits(self.checked_out())
+        return self.take_edits(self.checked_out().commit)
 
     def edits_since(self, commit: str) -> list[str]:
         """The paths in which a person's tree differs from `commit`."""

@@ -1,0 +1,47 @@
+"""What a person types, or pastes, at the prompt."""
+
+import contextlib
+import re
+import select
+import signal
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..errors import StopSwitch
+from ..report.console import print_line
+
+PASTE_SECONDS = 0.05  # nobody starts the next line this soon by hand
+PASTE_MARKS = re.compile(r"\x1b\[20[01]~")
+
+
+def messages(history: Path, stop_switch: StopSwitch) -> Iterator[str]:
+    """At a terminal, a pasted block is one message. From a pipe, each line is one."""
+    import readline  # gives input() editing and history
+
+    if "libedit" not in (readline.__doc__ or ""):
+        readline.parse_and_bind("set enable-bracketed-paste on")  # so a paste waits for Enter, and its tabs stay
+    with contextlib.suppress(OSError):
+        readline.read_history_file(history)
+    while stop_switch.signal in (None, signal.SIGINT):
+        try:
+            with stop_switch.suspended():
+                message = _block() if sys.stdin.isatty() else input()
+        except KeyboardInterrupt:
+            print_line("")
+            continue
+        except (EOFError, OSError):  # Ctrl-D, or a terminal that has gone
+            print_line("")
+            return
+        with contextlib.suppress(OSError):
+            readline.write_history_file(history)
+        yield message
+
+
+def _block() -> str:
+    """Not every terminal marks a paste. Its lines then show themselves by arriving together."""
+    lines = [input("ccx> ")]
+    with contextlib.suppress(EOFError):
+        while select.select([sys.stdin], [], [], PASTE_SECONDS)[0]:
+            lines.append(input("...> "))
+    return PASTE_MARKS.sub("", "\n".join(lines))
