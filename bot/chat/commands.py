@@ -5,12 +5,19 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal, cast, get_args
 
-Control = Literal["fix", "dismiss", "accept", "update", "continue", "stop", "status", "review", "new", "help"]
+from ..core.model import Runtime
+from .controls import INVISIBLE, Control, read_control
+from .email_replies import is_sign_off, without_trailer
+
 # `start` is a label or `ccx-loop run`, and `edited` a command that was edited; nobody can type either.
 Verb = Literal["message", "claude", "codex", "assistant", "runtime", "start", "edited"] | Control
 
-_COMMAND = re.compile(r"[ \t]*/(ccx|claude|codex|assistant|cligate|runtime)[:,]?(?:[ \t\u00a0]+|$)", re.IGNORECASE)
-_CONTROL = re.compile(rf"({'|'.join(get_args(Control))})((?:[ ,]+(?:and +)?[FD]\d+)*)[ .!]*", re.IGNORECASE)
+_SPACE = rf"[\s{INVISIBLE}]"
+_COMMAND = re.compile(
+    rf"{_SPACE}*+/(ccx|claude|codex|assistant|cligate|runtime)(?:[:,.!…]*+(?:{_SPACE}+|$)|[:–—])", re.IGNORECASE
+)
+_DRESSED = re.compile(rf"{_SPACE}*+(?P<mark>`{{1,3}}|\*\*)(?P<command>/[^`*]++)(?P=mark)[\s.!]*")
+_FOR_ANY_RUNTIME = ("review", "stop", "status", "help")  # after `/claude` or `/codex`, these are no tasks
 _VERBS: dict[str, Verb] = {"ccx": "message", "cligate": "assistant"}
 
 
@@ -19,6 +26,7 @@ class Command:
     verb: Verb
     text: str = ""
     ids: tuple[str, ...] = ()
+    runtime: Runtime | None = None  # asked to review
 
     @property
     def is_control(self) -> bool:
@@ -34,16 +42,24 @@ class Message:
 
 def parse(body: str, *, plain_is_message: bool = False) -> list[Command]:
     """Each command has the text up to the next one. What comes before the first belongs to it, as context."""
-    lines = re.split(r"\r\n?|\n", body)
+    lines = _undressed(without_trailer(re.split(r"\r\n?|\n", body)))
     starts = _command_lines(lines)
     if not starts:
-        return [Command("message", body.strip())] if plain_is_message and body.strip() else []
+        words = "\n".join(lines).strip()
+        return [Command("message", words)] if plain_is_message and words else []
     ends = [*starts[1:], len(lines)]
     commands = [_command("\n".join(lines[start:end])) for start, end in zip(starts, ends, strict=True)]
     lead_in = "\n".join(lines[: starts[0]]).strip()
     if lead_in and commands[0].text and not commands[0].is_control:
         commands[0] = replace(commands[0], text=f"{lead_in}\n\n{commands[0].text}")
     return commands
+
+
+def _undressed(lines: list[str]) -> list[str]:
+    """Where a person wrote nothing but commands, backticks and indentation came from copying, and mean no example."""
+    bare = [found["command"] if (found := _DRESSED.fullmatch(line)) else line.lstrip() for line in lines]
+    others = "\n".join(line for line in bare if not _COMMAND.match(line) and not line.startswith(">"))
+    return bare if any(map(_COMMAND.match, bare)) and is_sign_off(others) else lines
 
 
 def _command_lines(lines: list[str]) -> list[int]:
@@ -58,27 +74,28 @@ def _command_lines(lines: list[str]) -> list[int]:
         re.sub("/", f"\ue000{n}\ue000/", line, count=1) if _COMMAND.match(line) else line
         for n, line in enumerate(line.replace("\ue000", "") for line in lines)
     ]
-    tokens = MarkdownIt("commonmark").parse("\n".join(tagged))
+    tokens = (
+        MarkdownIt("commonmark").disable("lheading").parse("\n".join(tagged))
+    )  # a signature's dashes underline nothing
     for opening, content in pairwise(tokens):
         if opening.type == "paragraph_open" and opening.level == 0:
             texts = (child.content for child in content.children or () if child.type == "text" and child.level == 0)
-            found += [int(number) for text in texts for number in re.findall(r"^\s*\ue000(\d+)\ue000/", text)]
+            found += [int(number) for text in texts for number in re.findall(rf"^{_SPACE}*\ue000(\d+)\ue000/", text)]
     return sorted({n for n in found if n < len(lines) and _COMMAND.match(lines[n])})
 
 
 def _command(text: str) -> Command:
-    first_line = text.partition("\n")[0]
-    match = _COMMAND.match(first_line)
+    match = _COMMAND.match(text.partition("\n")[0])
     assert match
-    name, rest = match[1].lower(), text[match.end() :].strip()
-    if name != "ccx":
-        return Command(_VERBS.get(name) or cast(Verb, name), rest)
-    if not rest:
+    name = match[1].lower()
+    rest = text[match.end() :].strip()
+    order = read_control(rest)
+    if name == "ccx" and order:
+        return Command(order.verb, order.text, order.ids)
+    if name in get_args(Runtime) and order and order.verb in _FOR_ANY_RUNTIME:
+        return Command(order.verb, order.text, runtime=cast(Runtime, name) if order.verb == "review" else None)
+    if text.partition("\n")[0] == match[0] and is_sign_off(rest):
+        rest = ""
+    if name == "ccx" and not rest:
         return Command("help")
-    paragraph, _, remark = re.sub(r"\n\s*\n", "\n\n", rest, count=1).partition("\n\n")
-    if control := _CONTROL.fullmatch(paragraph.strip()):
-        verb, ids = cast(Control, control[1].lower()), tuple(dict.fromkeys(re.findall(r"[FD]\d+", control[2].upper())))
-        # More words make it a message, except for a later paragraph that explains a stop or a decision.
-        if verb in ("fix", "dismiss", "accept") if ids else (verb in ("stop", "accept") or not remark):
-            return Command(verb, remark if verb == "fix" else "", ids)
-    return Command("message", rest)
+    return Command(_VERBS.get(name) or cast(Verb, name), rest)

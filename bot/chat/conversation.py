@@ -180,6 +180,9 @@ class _Handling:
         run.may_edit = False
         run.checks_afresh = True
         run.focus = way.text
+        if way.runtime:
+            run.reviewer = way.runtime
+            self._change().reviewer = way.runtime
         return self._drive(run)
 
     def _holds_a_change(self) -> bool:

@@ -97,7 +97,7 @@ class Driver:
     def _with_fresh_limits(self, change: Change, run: Run) -> Run:
         settings = self.settings
         change.implementer = self.store.state.runtime or settings.implementer
-        change.reviewer = settings.reviewer_for(change.implementer)
+        change.reviewer = run.reviewer or settings.reviewer_for(change.implementer)
         if self.from_fork:
             run.may_edit = False
             run.may_execute = False

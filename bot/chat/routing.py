@@ -70,7 +70,7 @@ def route(command: Command, state: State, *, early: bool = False) -> Route:
         case "continue":
             return _continue(state.change, state.run) if state.change and state.run else Route("start")
         case "update" | "review" | "status":
-            return Route(command.verb, text)
+            return Route(command.verb, text, runtime=command.runtime)
         case "new":
             return Route("forget")
         case "stop":
@@ -100,7 +100,8 @@ def _settle(command: Command, change: Change, run: Run) -> Route:
     doubts = acceptable_doubts(change, run)
     doubt_ids = tuple(doubt.id for doubt in doubts)
     waiting = {"fix": findings + doubt_ids, "dismiss": findings, "accept": doubt_ids}[command.verb]
-    chosen = command.ids or waiting
+    # A doubt is often fine as it is, so a bare `fix` sends it back only when no finding waits.
+    chosen = command.ids or (findings if command.verb == "fix" and findings else waiting)
     if unknown := tuple(name for name in chosen if name not in waiting):
         if all(name in findings + doubt_ids for name in unknown):
             return Route("reply", f"cannot_{command.verb}", unknown)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from .calls import Call, Usage
-from .model import Model
+from .model import Model, Runtime
 
 
 class Finished(Model):
@@ -52,6 +52,7 @@ class Run(Model):
     may_call_models: bool = True
     checks_afresh: bool = False  # builds and reviews even what has been built and reviewed
     focus: str = ""  # what a person asked the reviewer to look at
+    reviewer: Runtime | None = None  # if that person named one
     summarises: bool = True
     limits: Limits = Field(default_factory=Limits)
 

@@ -17,7 +17,9 @@ from .step import Inputs
 MARKER = "<!-- ccx-loop"
 OWN_BRANCH = re.compile(r"ccx[/-]issue-(\d+)(-\d+)?")
 # Matched at the start of each line. It must accept all that the bot's own parser does.
-COMMAND = re.compile(r"[^\w>`]*/(ccx|claude|codex|assistant|cligate|runtime)(?![\w/])", re.IGNORECASE)
+COMMAND = re.compile(
+    r"[^\w>`]*(`+(?=[^`]+`\W*$))?/(ccx|claude|codex|assistant|cligate|runtime)(?![\w/])", re.IGNORECASE
+)
 POSTS = ("issue_comment", "pull_request_review_comment", "pull_request_review")
 TIMEOUT_SECONDS = 4
 

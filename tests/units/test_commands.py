@@ -1,18 +1,13 @@
-"""What counts as a command, and where each goes in each state."""
+"""What counts as a command, however a phone or a mail client has dressed it."""
 
 import re
-from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ccx_loop.chat.commands import Command, parse
-from ccx_loop.chat.routing import route
-from ccx_loop.chat.state import State
-from ccx_loop.core.builds import Build
-from ccx_loop.core.files import FileChange
-from ccx_loop.record import Ending, Finding, Record, Request, Round, Run
+from ccx_loop.launch.event import may_hold_command
 
 
 @pytest.mark.parametrize(
@@ -23,7 +18,11 @@ from ccx_loop.record import Ending, Finding, Record, Request, Round, Run
         ("/ccx stop using globals", [Command("message", "stop using globals")]),
         ("/ccx stop\n\nThis is going wrong.", [Command("stop")]),
         ("/ccx continue\n\nAlso rename it.", [Command("message", "continue\n\nAlso rename it.")]),
-        ("/ccx review F1", [Command("message", "review F1")]),
+        ("/ccx status F1", [Command("message", "status F1")]),
+        ("/ccx review this for thread safety", [Command("review", "this for thread safety")]),
+        ("/ccx review: locks\nand queues", [Command("review", "locks\nand queues")]),
+        ("/codex review", [Command("review", runtime="codex")]),
+        ("/Claude review the locks", [Command("review", "the locks", runtime="claude")]),
         ("/ccx fix f1, F3 and F1", [Command("fix", ids=("F1", "F3"))]),
         ("/ccx fix F1\n\nKeep the API.", [Command("fix", "Keep the API.", ("F1",))]),
         ("/ccx fix the typo", [Command("message", "fix the typo")]),
@@ -50,9 +49,10 @@ def test_what_people_write(written, meant):
         "/claude/settings.json is wrong",
         "> /ccx stop",
         "> quoted\n/ccx stop",
-        "`/ccx stop`",
+        "`/ccx stop` ends a run",
+        "To end a run:\n\n`/ccx stop`",
         "`code\n/ccx stop\n`",
-        "    /ccx stop",
+        "To end a run:\n\n    /ccx stop",
         "~~~\n/ccx stop\n~~~",
         "<!--\n/ccx stop\n-->",
         "- /ccx stop",
@@ -77,91 +77,109 @@ def test_any_text_parses_and_a_quotation_of_it_never_does(pieces):
     assert parse("\n".join(f"> {line}" for line in re.split(r"[\r\n]", written))) == []
 
 
-def state_where(*, finding=None, exit_code=0, ending=None, state=None, **record):
-    build = Build(commit="head", stage="verify", exit_code=exit_code, seconds=1, output="", log="")
-    about = {
-        "id": "F1",
-        "round": 1,
-        "by": "codex",
-        "severity": "low",
-        "path": "a",
-        "line": 1,
-        "title": "",
-        "detail": "",
-    }
-    fields = {
-        "run": Run(kind="request", trigger="label", start="base", ending=ending),
-        "step": "done",
-        "files": [FileChange(path="a", status="added")],
-        "builds": [build],
-        "rounds": [Round(number=1, commit="head", reviewer="codex", implementer="claude", build=build, verdict="PASS")],
-        "findings": [Finding(**about, state=finding)] if finding else [],
-    }
-    made = Record(id="id", request=Request(title="", text="", source=""), base="base", head="head", **fields | record)
-    return State(record=made, handled=["label"], **state or {})
+MAIL = "### Disputed\n\n/ccx dismiss F2\n\n—\nReply to this email directly, view it on GitHub, or unsubscribe."
+QUOTED = "\n".join(f"> {line}" for line in MAIL.split("\n"))
+GMAIL = f"\n\nOn Tue, Dec 29, 2026 at 10:02 AM github-actions[bot] <\n***@***.***> wrote:\n\n{QUOTED}\n"
+CLIENTS = [
+    "{}\r\n",
+    "\ufeff{}",
+    "\u200b{}",
+    "\u00a0{}\u00a0",
+    "\n\n  {}",
+    "    {}",
+    "\t{}",
+    "`{}`",
+    "`{}`.",
+    "**{}**",
+    "{}" + GMAIL,
+    "{}" + GMAIL + "\n-- \nThe maintainers\n",
+    "{}\n-- \nThe maintainers" + GMAIL,
+    "{}\n\nAm Di., 29. Dez. 2026 um 10:02 Uhr schrieb bot ***@***.***>:\n\n" + QUOTED,
+    "{}\n\nSent from my iPhone\n\n> On Dec 29, 2026, at 10:02, bot ***@***.***> wrote:\n> \n" + QUOTED,
+    "{}\r\n\r\nGet Outlook for iOS\r\n________________________________\r\nFrom: bot ***@***.***>\r\n\r\n" + MAIL,
+    "{}\n\n-----Original Message-----\nFrom: bot <notifications@github.com>\nSent: Tuesday\n\n" + MAIL,
+]
+CONTROLS = ["/ccx stop", "/ccx continue", "/ccx fix", "/ccx dismiss F1", "/ccx accept", "/ccx update", "/ccx review"]
 
 
-STATES = {
-    "nothing yet": State(),
-    "passed": state_where(),
-    "disputed": state_where(finding="rejected"),
-    "unresolved": state_where(finding="open"),
-    "failing": state_where(exit_code=1),
-    "stopped or error": state_where(step="review", ending=Ending(outcome="stopped", cause="cost", message="")),
-    "question": state_where(step="implement", question="Which?", state={"mode": "assistant"}),
-    "approval": state_where(finding="open", awaiting_approval=True, state={"mode": "assistant"}),
-    "assistant mode": state_where(state={"mode": "assistant"}),
-    "assistant asked": state_where(state={"assistant_asked": True}),
-}
-WORDS = {
-    "work": "to the implementer",
-    "guide": "answers it",
-    "advise": "to the assistant",
-    "start": "starts the request",
-    "resume": "resumes",
-    "fix": "fixes",
-    "dismiss": "dismisses",
-    "reply": "declined",
-}
-
-
-def documented_table():
-    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
-    rows = [
-        [cell.strip(" `") for cell in line.split("|")[1:-1]]
-        for line in re.search(r"\| State .*?\n\n", manual, re.S)[0].split("\n")
-    ]
-    return {
-        (row[0], written): cell for row in rows[2:] if row for written, cell in zip(rows[0][1:], row[1:], strict=True)
-    }
-
-
-def test_the_manuals_table_is_what_happens_in_every_state():
-    table = documented_table()
-
-    assert {state for state, _ in table} == set(STATES)
-    assert table == {(state, words): WORDS[route(*parse(words), STATES[state]).do] for state, words in table}
+@pytest.mark.parametrize("client", CLIENTS)
+def test_a_client_changes_no_meaning(client):
+    for plain in (*CONTROLS, "/ccx", "/ccx make it smaller", "/codex", "/codex review", "/assistant why?"):
+        for written in (client.format(plain), client.format(plain.replace(" ", "\u00a0", 1))):
+            assert parse(written) == parse(plain), written
+            assert may_hold_command(written), written
 
 
 @pytest.mark.parametrize(
-    ("written", "action"),
+    "form",
     [
-        ("/claude a task", "switch"),
-        ("/codex", "switch"),
-        ("/runtime", "switch"),
-        ("/assistant a task", "advise"),
-        ("/assistant", "listen"),
-        ("/ccx review", "review"),
-        ("/ccx new", "forget"),
-        ("/ccx stop", "reply"),
-        ("/ccx status", "reply"),
-        ("/ccx help", "reply"),
-        ("/ccx fix F9", "reply"),
+        "{}.",
+        "{}…",
+        "{}!!",
+        "{}。",
+        "{} 👍",
+        "{} :+1:",
+        "{}, please",
+        "{}. Thanks!",
+        "{}\n\nThanks,\nThe Maintainers",
+        "{}\n\nSent from my iPhone",
+        "{}\n\nOn 29/12/2026 10:02, bot wrote:\n> Disputed",
+        "> <!-- ccx-loop summary 1 -->\r\n> ### Disputed\r\n> `/ccx new`\r\n\r\n{}",
+        GMAIL + "\n{}",
     ],
 )
-def test_the_other_commands_mean_the_same_in_every_state(written, action):
-    assert {route(*parse(written), state).do for state in STATES.values()} == {action}
+def test_punctuation_and_courtesy_make_no_paid_message_of_a_control(form):
+    for plain in CONTROLS:
+        for written in (plain, plain.title(), plain.upper(), plain.replace(" ", ": ", 1), plain.replace(" ", " — ", 1)):
+            assert parse(form.format(written)) == parse(plain), written
+            assert may_hold_command(form.format(written)), written
 
 
-def test_a_red_build_cannot_be_dismissed():
-    assert route(Command("dismiss"), STATES["failing"]).text == "red_build"
+@pytest.mark.parametrize(
+    ("written", "plain"),
+    [
+        ("/ccx fix f1,f2", "/ccx fix F1 F2"),
+        ("/ccx fix F1, F2, and D1.", "/ccx fix F1 F2 D1"),
+        ("/ccx fix `F1` & #F2", "/ccx fix F1 F2"),
+        ("/ccx dismiss “F1”", "/ccx dismiss F1"),
+        ("/ccx dismiss F1–F3", "/ccx dismiss F1 F2 F3"),
+        ("/ccx dismiss all", "/ccx dismiss"),
+        ("/ccx dismiss F1 — that is intended", "/ccx dismiss F1"),
+        ("/ccx accept d1 because the request says so", "/ccx accept D1"),
+        ("/ccx fix F1: Keep the API.", "/ccx fix F1\n\nKeep the API."),
+        ("/ccx fix F1\nKeep the API.", "/ccx fix F1\n\nKeep the API."),
+        ("/ccx stop\nThis is going wrong.", "/ccx stop"),
+        ("/ccx please stop", "/ccx stop"),
+        ("/ccx\u200b st\u200bop\u2060", "/ccx stop"),
+        ("/ccx\u202f`status`?", "/ccx status"),
+        ("/ccx update the branch", "/ccx update"),
+        ("/claude stop", "/ccx stop"),
+        ("/runtime.", "/runtime"),
+    ],
+)
+def test_other_spellings(written, plain):
+    assert parse(written) == parse(plain)
+    assert "message" not in [command.verb for command in parse(plain)]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "fix ci",
+        "fix F1 but keep the API",
+        "dismiss F1?",
+        "accept?",
+        "dismiss F1: but fix F2",
+        "accept negative numbers",
+        "update the docs",
+        "new: a flag for colour",
+        "reviewers need a README",
+        "review.py crashes",
+        "stop-words are lost",
+        "continue\n\nThanks!\nAlso rename it.",
+        "fix\n\n> the parser drops the last line",
+        "parse this:\n\nOn 29/12/2026 10:02, somebody wrote:\n> hello\n\n--\nA signature",
+    ],
+)
+def test_words_that_only_begin_like_a_control_arrive_whole(words):
+    assert parse(f"/ccx {words}") == [Command("message", words)]

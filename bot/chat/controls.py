@@ -1,0 +1,67 @@
+"""Tells a control word, such as `stop` or `fix F1`, from a message that only begins like one."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, cast, get_args
+
+from .email_replies import is_sign_off
+
+Control = Literal["fix", "dismiss", "accept", "update", "continue", "stop", "status", "review", "new", "help"]
+DECISIONS = ("fix", "dismiss", "accept")
+INVISIBLE = "\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff"  # for a character class
+
+_DASH = "–—-"
+_DRESSING = r"\s`*\"'“”„‘’«»"  # what keyboards and copying put around a word
+_ID = r"[FD]\d{1,3}\b"
+_CONTROL = re.compile(
+    rf"""[{_DRESSING}{_DASH}]*+ (?:please,?\s+)?
+    (?P<verb>{"|".join(get_args(Control))}) (?!\w|[-'’./]\w)
+    (?P<rest> (?P<ids>(?:(?:[{_DRESSING},:;&+/\#{_DASH}]|and\b)*+{_ID})*+) (?P<tail>.*) )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_IDS = re.compile(rf"([FD])(\d+)(?:[{_DASH}]\1(\d+))?")
+_COURTESY = re.compile(r"\b(?:please|pls|thanks|thank you|thx|now|all)\b|:[\w+-]{1,30}:", re.IGNORECASE)
+_THE_BRANCH = re.compile(r"^\s+(?:the |this )?branch\b", re.IGNORECASE)
+_REASON = re.compile(rf"[`*”’\"']*\s*(?:[:{_DASH}]+\s*|(?=\(|,? ?because\b))(?P<words>.*)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Order:
+    verb: Control
+    text: str = ""
+    ids: tuple[str, ...] = ()
+
+
+def read_control(words: str) -> Order | None:
+    """`words` follow the slash command. Where taking them for a control would lose an instruction, they are none."""
+    line, _, remark = words.partition("\n")
+    if not (found := _CONTROL.fullmatch(re.sub(f"[{INVISIBLE}]", "", line))):
+        return None
+    verb = cast(Control, found["verb"].lower())
+    remark = "" if is_sign_off(remark) else remark
+    if verb == "review":
+        focus = found["rest"] if _says_more(found["rest"].rstrip("?")) else ""
+        return Order(verb, f"{focus.lstrip(f':, {_DASH}')}\n{remark}".strip())
+    ids = _ids(found["ids"])
+    tail = _THE_BRANCH.sub("", found["tail"]) if verb == "update" else found["tail"]
+    if _says_more(tail.replace("?", "") if verb in ("status", "help") else tail):
+        reason = _REASON.fullmatch(tail)
+        if not (reason and (ids or verb == "stop")) or re.search(rf"(?i)\b{_ID}|\?", tail):
+            return None
+        remark = f"{reason['words']}\n{remark}"
+    # Only a stop or a decision may be explained.
+    if verb in DECISIONS if ids else (verb in ("stop", "accept") or not remark):
+        return Order(verb, remark.strip() if verb == "fix" else "", ids)
+    return None
+
+
+def _says_more(tail: str) -> bool:
+    return bool(re.search(r"[^\W_]|\?", _COURTESY.sub("", tail)))
+
+
+def _ids(written: str) -> tuple[str, ...]:
+    ids = []
+    for letter, first, last in _IDS.findall(written.upper()):
+        low, high = sorted((int(first), int(last or first)))
+        ids += [f"{letter}{number}" for number in range(low, high + 1)]
+    return tuple(dict.fromkeys(ids))
