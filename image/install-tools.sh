@@ -43,8 +43,8 @@ install_libraries() {
   libraries="$(echo lib/python3*/site-packages)"
   python3 -m zipfile --extract /usr/share/python-wheels/pip-*.whl "$libraries"
   bin/python -m pip install --quiet --no-cache-dir --no-compile --no-deps --only-binary :all: --require-hashes -r runtime.txt
-  # Left out: large packages of which the bot loads nothing.
-  python3 -m compileall -q -x '/(pip|pycparser|pydantic/v1|pygments)/' "$libraries"
+  # Left out: large packages of which the bot loads nothing, and the lexers, of which it may load one or two.
+  python3 -m compileall -q -x '/(pip|pycparser|pydantic/v1)/|/pygments/lexers/[^_]' "$libraries"
   echo /opt/ccx-loop/src > "$libraries/ccx_loop.pth"
 }
 

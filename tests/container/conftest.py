@@ -27,7 +27,7 @@ libc = ctypes.CDLL(None, use_errno=True)
 @pytest.fixture(scope="session")
 def scratch():
     """Unlike pytest's own folders, one that the runner's user may enter."""
-    if reason := engine.obstacle("act", "ip", "iptables", "node", "npm", "go", "javac"):
+    if reason := engine.obstacle("act", "ip", "iptables", "node", "npm", "go", "javac", "mvn", "gradle", "rustc"):
         pytest.skip(reason)
     engine.CACHE.mkdir(exist_ok=True)
     with (engine.CACHE / "lock").open("w") as lock, tempfile.TemporaryDirectory(dir=engine.CACHE) as folder:
@@ -44,6 +44,11 @@ def action(scratch):
 @pytest.fixture(scope="session")
 def tool_cache(scratch):
     return scratch / "act/tool_cache"  # where act expects it, beside its jobs' folders
+
+
+@pytest.fixture(scope="session")
+def toolchains(scratch):
+    return toolcache.install_the_rest(scratch / "toolchains")
 
 
 @pytest.fixture(scope="session")
@@ -135,9 +140,9 @@ def downloads(scratch, network):
 
 
 @pytest.fixture
-def runner(scratch, docker, tool_cache, actions, github, models):
+def runner(scratch, docker, tool_cache, toolchains, actions, github, models):
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         Path(folder).chmod(0o755)
-        runner = Runner(Path(folder), docker, tool_cache, actions, github, models)
+        runner = Runner(Path(folder), docker, tool_cache, toolchains, actions, github, models)
         yield runner
         runner.close()

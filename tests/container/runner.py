@@ -21,17 +21,18 @@ exec {CLIENT} "$@"
 
 
 class Runner:
-    def __init__(self, folder, docker, tool_cache, actions, github, models):
+    def __init__(self, folder, docker, tool_cache, toolchains, actions, github, models):
         self.folder = folder
         self.docker = docker
         self.tool_cache = tool_cache
+        self.toolchains = toolchains
         self.actions = actions
         self.github = github
         self.models = models
         self.jobs = []
         (folder / "docker").write_text(CLIENT_SCRIPT)
         (folder / "docker").chmod(0o755)
-        path = f"{folder}:{Path(shutil.which('act')).parent}:{SYSTEM_PATH}"
+        path = f"{folder}:{toolchains}:{Path(shutil.which('act')).parent}:{SYSTEM_PATH}"
         self.env = docker.env | {"PATH": path, "ACT_DISABLE_VERSION_CHECK": "1"}
 
     def run(self, workflow, event, **variables):
@@ -120,6 +121,10 @@ class Job:
     @property
     def artifacts(self):
         return sorted((self.home / "artifacts").glob("*/*"))
+
+    @property
+    def result(self):
+        return json.loads((self.artifacts[0] / "result.json").read_text())
 
     @property
     def build_log(self):

@@ -63,8 +63,8 @@ def test_a_label_ends_in_a_finished_pull_request_that_later_steps_can_use(runner
     assert github.git("show", f"{pull.head}:total.js") == FIXED.strip()
     assert {seen.runtime for seen in models.asked("implementer")} == {"claude"}
     assert {seen.runtime for seen in models.asked("reviewer")} == {"codex"}
-    (uploaded,) = job.artifacts
-    assert json.loads((uploaded / "result.json").read_text())["outcome"] == "passed"
+    assert len(job.artifacts) == 1
+    assert job.result["outcome"] == "passed"
     assert "Summary - ### ✅ Passed" in job.log
     assert SETTLED not in job.log
     assert runner.leftovers() == []

@@ -1,112 +1,79 @@
-"""The workflow that `ccx-loop init` writes runs unedited, from label to `passed`."""
+"""The workflow that `ccx-loop init` writes runs unedited, from label to `passed`, for every recipe."""
 
 import os
-import sys
+import re
+import tomllib
 
 import pytest
 
 from ccx_loop.onboard.init import WORKFLOW, init
-from support.models import Run, Write
+from ccx_loop.onboard.read_back import workflow_commands
+from support.models import Run
+from support.script import PASS, done
 
-from .engine import output
-from .registry import BUN, URL
+from .engine import ROOT, output
+from .projects import PROJECTS
+from .registry import URL
 from .samples import ACTION, inside, repository
-from .stories import DONE, HOST, PASS, labelled
+from .stories import labelled
 
 pytestmark = pytest.mark.container
 
-PYTHON_FILES = {
-    "shop.py": "import inflection\n\ndef label(word):\n    return inflection.pluralize(word)\n",
-    "test_shop.py": "from shop import label\n\ndef test_label():\n    assert label('mouse') == 'mice'\n",
-}
-PYPROJECT = '[project]\nname = "shop"\nversion = "1"\nrequires-python = ">=3.11"\ndependencies = ["inflection"]\n'
-POETRY = f"""
-[tool.poetry]
-package-mode = false
-dependencies = {{python = "^3.11", inflection = "*"}}
-group.dev.dependencies = {{pytest = "*"}}
-source = [{{name = "own", url = "{URL}/simple"}}]
-"""
-JS_FILES = {".npmrc": f"registry={URL}\naudit=false\n", "price.js": "exports.isPrice = require('is-number');\n"}
-JS_TEST = "require('assert')(require('./price').isPrice('3'))"
-DEPENDENCIES = '"dependencies": {"is-number": "7.0.0"}'
+# Projects by folder. A workflow takes one of each language, so these share jobs.
+REPOSITORIES = [
+    {".": "pip", "web": "npm"},
+    {"api": "Poetry", "web": "bun"},
+    {".": "uv", "web": "pnpm"},
+    {".": "Maven", "api": "Go", "web": "Yarn"},
+    {".": "Gradle", "core": "Cargo", "web": "Yarn 2+"},
+    {".": "make"},
+]
+
+
+def test_every_recipe_is_tried():
+    recipes = tomllib.loads((ROOT / "bot/onboard/recipes.toml").read_text())
+
+    assert {name for each in REPOSITORIES for name in each.values()} == {n for n in recipes if "verify" in recipes[n]}
 
 
 @pytest.fixture
-def carry_out(runner, github, models, downloads, tmp_path):
-    """Makes the project and its lock files, runs `init` in it, and labels an issue. Gives the files changed."""
+def set_up(runner, downloads, tmp_path):
+    """Does what the projects' author does: writes them, locks them, and runs `init`. Gives the files to commit."""
 
-    def story(files, lock_script, change):
-        project = repository(tmp_path / "project", files)
-        env = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}", "HOME": str(tmp_path), "NPM_CONFIG_REGISTRY": URL}
-        output("bash", "-ec", lock_script, cwd=project, env=env)
-        init(project, ACTION)
+    def author(projects):
+        root = tmp_path / "project"
+        path = f"{tmp_path}/bin:{runner.toolchains}:{os.environ['PATH']}"
+        env = {"PATH": path, "HOME": str(tmp_path), "NPM_CONFIG_REGISTRY": URL}
+        for folder, project in projects.items():
+            repository(root, inside(folder, project.files))
+            output("bash", "-ec", project.lock, cwd=root / folder, env=env)
+        assert "Left out" not in init(root, ACTION)
         downloads.clear()
-        models.script(implementer=[*change, DONE], reviewer=[PASS])
-        names = output("git", "ls-files", "--others", cwd=project).split()
-        committed = {name: (project / name).read_text() for name in names}
-        job = runner.run(committed[str(WORKFLOW)], labelled(github, committed))
+        names = output("git", "ls-files", "--others", "--exclude-standard", cwd=root).split()
+        return {name: (root / name).read_text() for name in names}, workflow_commands(root).verify_cmd
 
-        (pull,) = github.pulls
-        assert job.outputs["outcome"] == "passed"
-        assert not pull.draft
-        assert any("inflection-0.5.1" in path for path in downloads)
-        return github.git("diff", "--name-only", "main", pull.head).split()
-
-    return story
+    return author
 
 
-def install(package):
-    """For the project's author, who makes its lock file."""
-    options = f"--isolated --no-compile --index-url {URL}/simple --trusted-host {HOST}"
-    return f"{sys.executable} -m pip install {options} --target ~/tools {package}; export PYTHONPATH=~/tools"
+@pytest.mark.parametrize("names", REPOSITORIES, ids=lambda names: ", ".join(names.values()))
+def test_each_build_starts_afresh_but_downloads_nothing_twice(names, set_up, runner, github, models, downloads):
+    projects = {folder: PROJECTS[name] for folder, name in names.items()}
+    files, verify = set_up(projects)
+    github.git("tag", "v1.4.0", github.commit({"README": "A shop.\n"}))
+    sources = {os.path.normpath(f"{folder}/{each.source}"): each.comment for folder, each in projects.items()}
+    edits = [f"echo '{comment} A note.' >> {path}" for path, comment in sources.items()]
+    # What compiles would double its cost here, and shows nothing that the others do not.
+    tries = [line for line in verify.splitlines() if not re.search(r"\b(mvn|gradle|go|cargo) ", line)]
+    work = Run(" && ".join([*edits, *tries, "echo the tests $(echo passed) for me"]))
+    models.script(implementer=[work, done()], reviewer=[PASS])
 
+    job = runner.run(files[str(WORKFLOW)], labelled(github, files))
 
-def test_uv_with_a_new_test(carry_out, models):
-    settings = f'[dependency-groups]\ndev = ["pytest"]\n[[tool.uv.index]]\nurl = "{URL}/simple"\ndefault = true\n'
-    files = PYTHON_FILES | {"pyproject.toml": PYPROJECT + settings}
-    change = [
-        Run(r"printf '\ndef title(word):\n    return inflection.titleize(word)\n' >> shop.py"),
-        Write("test_title.py", "from shop import title\n\ndef test_title():\n    assert title('a_b') == 'A B'\n"),
-        Run("uv run pytest"),
-    ]
-    lock = f"{install('uv')}; ~/tools/bin/uv lock --python {sys.executable}"
-
-    assert carry_out(files, lock, change) == ["shop.py", "test_title.py"]
-    assert "2 passed" in models.asked("implementer")[-1].text
-
-
-def test_pip_with_npm_in_a_subfolder(carry_out, downloads, models):
-    back_end = PYTHON_FILES | {"pyproject.toml": PYPROJECT + '[tool.setuptools]\npy-modules = ["shop"]\n'}
-    front_end = JS_FILES | {
-        "package.json": f'{{"scripts": {{"test": "node --test"}}, {DEPENDENCIES}}}',
-        "price.test.js": JS_TEST,
-    }
-    lock = "cd web; npm install --package-lock-only"
-    change = [Run("echo 'exports.free = 0;' >> web/price.js && pytest && cd web && npm test")]
-
-    assert carry_out(back_end | inside("web", front_end), lock, change) == ["web/price.js"]
-    assert "/is-number-7.0.0.tgz" in downloads
-    assert "1 passed" in models.asked("implementer")[-1].text
-    assert "pass 1" in models.asked("implementer")[-1].text
-
-
-def test_poetry_and_bun_in_subfolders(carry_out, downloads, models):
-    back_end = PYTHON_FILES | {"pyproject.toml": POETRY}
-    front_end = JS_FILES | {
-        "package.json": f'{{"packageManager": "bun@{BUN}", {DEPENDENCIES}}}',
-        "price.test.js": f"import {{test}} from 'bun:test';\ntest('a price', () => {JS_TEST});\n",
-    }
-    lock = f"""
-        {install("poetry")}
-        {sys.executable} -m venv --without-pip ~/venv
-        VIRTUAL_ENV=~/venv {sys.executable} -m poetry --directory api lock
-        npm install --global --prefix ~ bun@{BUN}
-        cd web; bun install --lockfile-only
-    """
-    change = [Run("echo 'FREE = 0' >> api/shop.py && cd api && poetry run pytest && cd ../web && bun test")]
-
-    assert carry_out(inside("api", back_end) | inside("web", front_end), lock, change) == ["api/shop.py"]
-    assert "/is-number-7.0.0.tgz" in downloads
-    assert "1 passed" in models.asked("implementer")[-1].text
-    assert " 1 pass\n" in models.asked("implementer")[-1].text
+    (pull,) = github.pulls
+    assert job.outputs["outcome"] == "passed"
+    assert not pull.draft
+    assert "the tests passed for me" in models.asked("implementer")[-1].text
+    assert github.git("diff", "--name-only", "main", pull.head).split() == sorted(sources)
+    assert [build["exit_code"] for facts in job.result["facts"] for build in facts["builds"]] == [0, 0]
+    for dependency in filter(None, (project.download for project in projects.values())):
+        assert len([path for path in downloads if path.endswith(dependency)]) == 1, dependency

@@ -59,10 +59,27 @@ def write_stand_ins(folder):
 def fill(cache):
     _python(cache / "Python/0/x64")
     _node(cache / "node/0/x64")
-    shutil.copytree(output("go", "env", "GOROOT"), cache / "go/0/x64", ignore=shutil.ignore_patterns("test*data"))
+    _go(cache / "go/0/x64")
     jdk = cache / "Java_Temurin-Hotspot_jdk/0/x64"
     jdk.parent.mkdir(parents=True)
     jdk.symlink_to(_installed("javac").parents[1])  # a hosted runner's JDKs are links too
+
+
+def install_the_rest(folder):
+    """What a hosted runner has outside its tool cache. Gives the entries for its PATH."""
+    homes = {"rust": output("rustc", "--print", "sysroot"), "maven": _installed("mvn").parents[1]}
+    homes["gradle"] = _installed("gradle").parents[1]
+    for name, home in homes.items():
+        (folder / name).mkdir(parents=True)
+        output("cp", "-rL", *(part for part in Path(home).iterdir() if part.name != "share"), folder / name)
+    mirror = f"<mirror><id>own</id><mirrorOf>*</mirrorOf><url>{URL}/maven</url></mirror>"
+    (folder / "maven/conf/settings.xml").write_text(f"<settings><mirrors>{mirror}</mirrors></settings>")
+    return ":".join(str(folder / name / "bin") for name in homes)
+
+
+def _go(home):
+    shutil.copytree(output("go", "env", "GOROOT"), home, ignore=shutil.ignore_patterns("test*data", "*_test.go"))
+    (home / "go.env").write_text(f"GOPROXY={URL}/go\nGOSUMDB=off\n")
 
 
 def _installed(program):
