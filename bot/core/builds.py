@@ -33,7 +33,7 @@ class Build(Model):
         return self.exit_code in (126, 127)
 
     def in_brief(self) -> "Build":
-        """For keeping long: without each test's result, and without the output of a pass."""
-        tests = self.tests and self.tests.model_copy(update={"by_test": dict.fromkeys(self.tests.failures, "failed")})
+        """For keeping long: with the names of the failures alone, and without the output of a pass."""
+        tests = self.tests and self.tests.without_other_names()
         output = "" if self.passed else self.output
         return self.model_copy(update={"tests": tests, "output": output, "created_files": []})

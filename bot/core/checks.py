@@ -17,12 +17,11 @@ class Failed(Model):
     kind: Literal["failed"] = "failed"
     build: Build | None = None  # None if results per test settled it without one
     tests: list[str] = []  # those that fail, where their names are known
-    gone: list[str] = []  # without a build: those that ran on base and no longer do
 
 
 class Inconclusive(Model):
     kind: Literal["inconclusive"] = "inconclusive"
-    why: Literal["in_place", "in_source", "timed_out", "could_not_start", "red_baseline", "no_build"]
+    why: Literal["in_place", "in_source", "timed_out", "could_not_start", "red_baseline", "no_build", "not_named"]
 
 
 class NotNeeded(Model):
@@ -48,6 +47,7 @@ class TestEdits(Model):
     written: list[str] = []  # the bare names of the tests that it adds or changes
     changed: list[str] = []  # those of `written` that base has too
     switched_off: list[str] = []  # new tests with a skip that no condition guards, or an `.only`, as `path::name`
+    removed: list[str] = []  # old tests that it deletes or switches off, in the same form
 
     def compare(self, base: TestResults | None, head: TestResults | None) -> Comparison:
         return compare(base, head, conditional_skips=self.conditional_skips, renamed=self.renamed, written=self.written)
@@ -77,3 +77,4 @@ class TestChecks(Model):
     new_tests_before: TestResults | None = None  # just the new and changed tests, on the old code
     new_tests_after: TestResults | None = None  # the same tests, on head
     only_failed_to_load: bool = False  # the new tests do fail on the old code, but none by an assertion
+    unrun: list[str] = []  # new tests that head's results lack, although they should hold them

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from .builds import Build
 from .change import Change, RaisedDoubt
-from .checks import Failed, Inconclusive
-from .results import Comparison, same_failures
+from .checks import Failed, Inconclusive, Passed
+from .results import Comparison, bare_name, is_among, new_failures, same_failures
 from .run import Run
 
 
@@ -66,22 +67,59 @@ def _old_failures(change: Change, run: Run) -> Doubt | None:
     return _named(tests.failures) if tests and only_old_failures(change) else None
 
 
+def _with_edits(change: Change, items: Iterable[str], names: Iterable[str] = (), **more: Any) -> Doubt:
+    """Where the results speak against edited tests, their originals are not built. One doubt then covers both."""
+    edits = change.test_edits
+    pinned = _pinned(edits.altered) | {*items}
+    return Doubt(pinned, tuple(names), tuple(edits.altered), excerpt=edits.excerpt, **more)
+
+
 def _no_tests_ran(change: Change, run: Run) -> Doubt | None:
-    return Doubt(frozenset([change.head])) if _comparison(change).none_ran else None
+    return _with_edits(change, [change.head]) if _comparison(change).none_ran else None
 
 
 def _tests_gone(change: Change, run: Run) -> Doubt | None:
     comparison = _comparison(change)
-    if comparison.fewer and not comparison.gone:
-        return Doubt(_pinned(change.test_edits.altered) | {f"{comparison.fewer} fewer"}, count=comparison.fewer)
-    return _named(comparison.gone)
+    if comparison.gone:
+        return _with_edits(change, comparison.gone, comparison.gone)
+    if comparison.fewer:
+        return _with_edits(change, [f"{comparison.fewer} fewer"], count=comparison.fewer)
+    removed = change.test_edits.removed
+    checks = change.known.checks
+    # Without names, a test can go while the count rises and its original passes. Then only the diff shows it.
+    if removed and checks and isinstance(checks.original_tests, Passed) and not _every_test_is_named(change):
+        return _with_edits(change, removed, removed, why="by_the_diff")
+    return None
+
+
+def _every_test_is_named(change: Change) -> bool:
+    return all(build and build.tests and build.tests.named for build in (change.baseline, change.build))
+
+
+def _failures_ignored(change: Change, run: Run) -> Doubt | None:
+    if not change.build or not change.build.passed or not change.baseline:
+        return None
+    failures = new_failures(change.baseline.tests, change.build.tests)
+    return _with_edits(change, failures, failures) if failures else None
 
 
 def _new_tests_skipped(change: Change, run: Run) -> Doubt | None:
+    """The results come first. The diff adds what they cannot show: a runner may give no names, or count it passed."""
+    if not build_stands(change):
+        return None
     comparison = _comparison(change)
-    if comparison.more_skipped and not comparison.new_skipped:
+    skipped = comparison.new_skipped
+    marked = [test for test in change.test_edits.switched_off if not _has_namesake(test, skipped)]
+    if doubt := _named([*skipped, *marked]):
+        return doubt
+    if comparison.more_skipped:
         return Doubt(frozenset([f"{comparison.more_skipped} more"]), count=comparison.more_skipped)
-    return _named(comparison.new_skipped)
+    unrun = _named(change.known.checks.unrun if change.known.checks else ())
+    return unrun and replace(unrun, why="unrun")
+
+
+def _has_namesake(written: str, results: Iterable[str]) -> bool:
+    return any(is_among(test, [bare_name(written)]) for test in results)
 
 
 def _original_tests(change: Change, run: Run) -> Doubt | None:
@@ -90,7 +128,7 @@ def _original_tests(change: Change, run: Run) -> Doubt | None:
     # With nothing altered, the fault lies in what was added, and only the commit pins that down.
     items = _pinned(edits.altered) or frozenset([change.head])
     match change.known.checks and change.known.checks.original_tests:
-        case Failed(build=None) if not edits.altered and (_tests_gone(change, run) or _no_tests_ran(change, run)):
+        case Failed(build=None) if any(find(change, run) for find in (_no_tests_ran, _tests_gone, _failures_ignored)):
             return None  # that doubt says it already
         case Failed(build=build, tests=tests):
             return Doubt(items | {*tests}, tuple(tests), files, why="failed", excerpt=edits.excerpt, build=build)
@@ -170,6 +208,7 @@ KINDS: dict[str, Kind] = {
     "old_failures": Kind(_old_failures),
     "no_tests_ran": Kind(_no_tests_ran, goes_to_implementer=True),
     "tests_gone": Kind(_tests_gone, goes_to_implementer=True),
+    "failures_ignored": Kind(_failures_ignored, goes_to_implementer=True),
     "new_tests_skipped": Kind(_new_tests_skipped, goes_to_implementer=True),
     "original_tests": Kind(_original_tests),
     "flaky_new_tests": Kind(_flaky_new_tests, goes_to_implementer=True),

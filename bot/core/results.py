@@ -53,6 +53,15 @@ class TestResults(Model):
         """False if all that happened is that files could not be loaded."""
         return self.ran > len([test for test in self.failures if "::" not in test])
 
+    @property
+    def passed_on_retry(self) -> list[str]:
+        """Failures that the command itself ran again, as `pytest || pytest --last-failed` does."""
+        return [test for test in self.failures if self.by_test.get(f"{test} #2") == "passed"]
+
+    def without_other_names(self) -> "TestResults":
+        """Keeps the counts, and the failures' names."""
+        return self.model_copy(update={"by_test": {test: self.by_test[test] for test in self.failures}})
+
     @classmethod
     def of(cls, by_test: Mapping[str, Result]) -> "TestResults":
         results = list(by_test.values())
@@ -127,18 +136,27 @@ def same_failures(base: TestResults | None, head: TestResults | None) -> list[st
     return head.failures
 
 
+def new_failures(base: TestResults | None, head: TestResults | None) -> list[str]:
+    """Head's failures that base is known not to have, and that no second try mended."""
+    if not base or not head or not base.failures_named:
+        return []
+    excused = {*base.failures, *head.passed_on_retry}
+    return [test for test in head.failures if test not in excused]
+
+
 def flaked(first: TestResults | None, second: TestResults | None) -> list[str]:
-    """The tests that failed in one build of a commit and passed in the next."""
+    """The tests that failed in one build of a commit, and passed in the next or later in the same."""
     if not first or not second or not second.failures_named:
         return []
     if second.named:
-        return [test for test in first.failures if _passes(test, second)]
+        retried = second.passed_on_retry
+        return [test for test in first.failures if _passes(test, second) or test in retried]
     return [test for test in first.failures if test not in second.by_test]
 
 
 def may_have_stopped_early(base: TestResults, head: TestResults) -> bool:
     """A runner may stop at a failure, so with that one mended, head can reach old tests that base never did."""
-    return base.failed > head.failed or any(test not in head.failures for test in base.failures)
+    return base.failed > head.failed or not {*base.failures} <= {*head.failures}
 
 
 def bare_name(test: str) -> str:

@@ -8,6 +8,7 @@ from .edits import edits_in
 from .extra_builds import Builds
 from .new_tests import NewTests
 from .original_tests import OriginalTests
+from .unrun_tests import unrun_tests
 from .variants import changes_the_program
 
 
@@ -24,6 +25,8 @@ def run_checks(
         )
     builds = Builds(workspace, baseline, build)
     original_tests = OriginalTests(tests, edits, builds).check(head)
+    if unrun := unrun_tests(tests, edits, builds):
+        return TestChecks(original_tests=original_tests, new_tests=Inconclusive(why="not_named"), unrun=unrun)
     new_tests = NewTests(tests, edits, builds).check(base)
     return TestChecks(
         original_tests=original_tests,

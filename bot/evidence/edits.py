@@ -47,12 +47,17 @@ def edits_in(tests: ChangedTests) -> TestEdits:
         renamed={name_of(old): name_of(new) for old, new in pairs if old.name != new.name},
         written=sorted({*map(name_of, added + changed)}),
         changed=sorted({*map(name_of, changed)}),
-        switched_off=[f"{printable(piece.path)}::{name_of(piece)}" for piece in _switched_off(tests, added)],
+        switched_off=[id_of(piece) for piece in _switched_off(tests, added)],
+        removed=[id_of(piece) for piece in _removed(tests)],
     )
 
 
 def name_of(piece: Piece) -> str:
     return printable(piece.name[:LONGEST_LINE])
+
+
+def id_of(piece: Piece) -> str:
+    return f"{printable(piece.path)}::{name_of(piece)}"
 
 
 def _touched(tests: ChangedTests) -> Iterator[str]:
@@ -129,6 +134,13 @@ def _switched_off(tests: ChangedTests, added: list[Piece]) -> list[Piece]:
     support = [piece for read in tests.files for piece in read.new if piece.kind == "support" and not piece.around]
     whole_files = {piece.path for piece in support if piece.runs_by_itself and False in piece.skips}
     return [piece for piece in added if False in piece.skips or piece.path in whole_files]
+
+
+def _removed(tests: ChangedTests) -> Iterator[Piece]:
+    for each in tests.matching.alterations:
+        was_live = each.old and each.old.kind == "test" and False not in each.old.skips
+        if each.old and was_live and (not each.new or False in each.new.skips):
+            yield each.old
 
 
 def _skips_are_conditional(tests: ChangedTests, written: list[Piece]) -> bool:

@@ -85,8 +85,10 @@ class NewTests:
             return Passed()
         if variants.writes_what_stays(self._tests):
             return Inconclusive(why="in_source")
+        if self._results_lack_them():
+            return Inconclusive(why="not_named")
         if build.passed or self._reached_them_all(build, own):
-            return Failed(build=build)
+            return Failed(build=build.in_brief())
         return Inconclusive(why="red_baseline" if self._builds.base_is_red else "could_not_start")
 
     def _fails_without_an_id(self, build: Build) -> bool:
@@ -101,6 +103,11 @@ class NewTests:
         if not self._edits.written:  # a script, which no runner reports on
             return True
         return not self._builds.on_head or build.failed_to_load or bool(build.tests and build.tests.failed)
+
+    def _results_lack_them(self) -> bool:
+        """Then a green build on the old code does not say that they pass there."""
+        on_head = self._builds.on_head
+        return bool(on_head and on_head.named and self._edits.written and not self._own)
 
     def _reached_them_all(self, build: Build, own: dict[str, Result]) -> bool:
         if self._own:

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from ..core.builds import Build
 from ..core.checks import Check, Failed, Inconclusive, NotNeeded, Passed, TestEdits
-from ..core.results import is_among, may_have_stopped_early
+from ..core.results import is_among, may_have_stopped_early, new_failures
 from ..workspace.git import printable
 from . import variants
 from .changed_tests import ChangedTests
@@ -42,14 +42,9 @@ class OriginalTests:
         on_head = self._builds.on_head
         comparison = self._edits.compare(on_base, on_head)
         if comparison.gone or comparison.fewer or comparison.none_ran:
-            return Failed(gone=list(comparison.gone))
-        if not on_base or not on_head or not self._edits.touched:
-            return None
-        # The build may be green only because it no longer minds a failure. A test that was tried again is not one.
-        tried_again = {test.removesuffix(" #2") for test, result in on_head.by_test.items() if result == "passed"}
-        broken = [
-            test for test in on_head.failures if on_base.by_test.get(test) == "passed" and test not in tried_again
-        ]
+            return Failed()
+        # The build may be green only because it no longer minds a failure.
+        broken = [test for test in new_failures(on_base, on_head) if on_base and test in on_base.by_test]
         return Failed(tests=broken) if broken else None
 
     def _all_old_tests_still_run(self) -> bool:
@@ -71,7 +66,7 @@ class OriginalTests:
         failures = failures_beyond(self._builds.on_head, build)
         if self._builds.head_is_red and not failures and not build.failed_to_load:
             return Inconclusive(why="red_baseline") if self._edits.altered else NotNeeded()
-        return Failed(build=build, tests=self._among_the_altered(failures) or failures)
+        return Failed(build=build.in_brief(), tests=self._among_the_altered(failures) or failures)
 
     def _misses_an_added_file(self, build: Build) -> bool:
         """Something that stays, such as a list of the test files, needs what was taken away."""

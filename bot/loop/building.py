@@ -67,10 +67,17 @@ class Building:
             merge.conflicts = [printable(path) for path in merged.conflicts]
             if change.commands.verify and not merged.conflicts:
                 commit = self._git.commit(merged.tree, change.head, "A trial merge", tip)
-                merge.build = self._workspace.build(commit).in_brief()
-            if merge.build and not merge.build.passed:
-                merge.tip_build = self._workspace.build(tip).in_brief()
+                self._build_merge(merge, commit)
         change.learn_about(change.head).merge = merge
+
+    def _build_merge(self, merge: Merge, commit: str) -> None:
+        """A failure that neither side has alone may be a flake, so it gets a second try."""
+        merge.build = self._workspace.build(commit).in_brief()
+        if merge.build.passed:
+            return
+        merge.tip_build = self._workspace.build(merge.tip).in_brief()
+        if merge.tip_build.passed and not merge.build.timed_out:
+            merge.build = self._workspace.build(commit).in_brief()
 
 
 def _remember_byproducts(change: Change, build: Build) -> None:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from ..core import verdict as verdicts
 from ..core.change import Change, Turn
-from ..core.checks import Failed, Inconclusive, NotNeeded, Passed
 from ..core.doubts import standing_doubts
 from ..core.due import could_not_start, rounds_used, turns_of
 from ..core.findings import Finding
 from ..core.run import Run
 from ..core.verdict import Verdict, lasting_verdict, verdict
 from . import Part, Reader
+from .evidence import evidence_rows
 from .findings import what_reproducer_shows
 from .headline import headline
 from .warnings import warnings
@@ -87,32 +87,9 @@ def _turns_to_quote(change: Change, run: Run) -> list[Turn]:
 
 def _evidence(change: Change) -> list[Part]:
     described = [Part("summary.description", text=change.known.summary)] if change.known.summary else []
-    rows = list(_evidence_rows(change))
+    rows = list(evidence_rows(change))
     table = [Part("evidence.table", rows=rows)] if rows else []
     return [*described, *table, *_review_result(change)]
-
-
-def _evidence_rows(change: Change) -> Iterator[Part]:
-    if change.build:
-        yield Part("evidence.build", change=change)
-    if change.build and (checks := change.known.checks):
-        match checks.new_tests:
-            case Passed() | Failed() if checks.new_tests_before and checks.new_tests_after:
-                yield Part("evidence.new_tests", before=checks.new_tests_before, after=checks.new_tests_after)
-            case Passed() | Failed():
-                yield Part("evidence.new_test_files", change=change, passed=isinstance(checks.new_tests, Failed))
-            case Inconclusive(why=why):
-                yield Part("evidence.new_tests_not_run", change=change, why=why)
-        if change.test_edits.touched and not isinstance(checks.original_tests, NotNeeded):
-            yield Part("evidence.original_tests", change=change, check=checks.original_tests)
-    review = change.review
-    for proof in review.proofs if review else []:
-        # In place there is no old code to run, so passing is all that can be shown.
-        shown = proof.reproducer.shows_gain if change.clean_trees else proof.reproducer.passes_on(change.head)
-        if review and shown:
-            yield Part("evidence.proof", proof=proof, by=review.reviewer)
-    if (merge := change.known.merge) and merge.build:
-        yield Part("evidence.merge", merge=merge)
 
 
 def _review_result(change: Change) -> list[Part]:

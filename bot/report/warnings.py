@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..core.builds import DIRECT_CONNECTION
 from ..core.change import Change
 from ..core.checks import Failed
+from ..core.doubts import only_old_failures
 from ..core.due import could_not_start, rounds_used, turns_of
 from ..core.run import Run
 from ..core.verdict import Answered, Verdict
@@ -38,7 +39,8 @@ def _about_the_build(change: Change) -> Iterator[Part]:
     if len({build.passed for build in builds}) > 1:
         failures = dict.fromkeys(test for build in builds if build.tests for test in build.tests.failures)
         yield Part("warnings.flaky", tests=list(failures), passed_last=builds[-1].passed)
-    if change.baseline and not change.baseline.passed and not could_not_start(change.baseline):
+    was_red = change.baseline and not change.baseline.passed and not could_not_start(change.baseline)
+    if was_red and not only_old_failures(change):  # a doubt says that
         yield Part("warnings.red_baseline")
     if change.known.checks and isinstance(change.known.checks.new_tests, Failed):
         yield Part("warnings.new_tests_pass_before", files=change.test_edits.new)

@@ -109,7 +109,8 @@ DROPS_THE_OTHERS = "import test_calc\ndel test_calc.Mean.test_two\n"
 def test_results_settle_it_without_a_build(check, change, gone):
     checks, _ = check(BROKEN | change, clean_trees=False)
 
-    assert checks.original_tests == Failed(gone=gone)
+    assert checks.original_tests == Failed()
+    assert list(check.edits.compare(check.workspace.baseline.tests, check.workspace.head_build.tests).gone) == gone
 
 
 def test_without_results_added_files_are_taken_away(check):
@@ -145,7 +146,8 @@ def test_it_only(check):
 
     checks, _ = check({"test/b.js": "it.only('new', () => {});"}, project, "mocha")
 
-    assert checks.original_tests == Failed(gone=["test/a.js::a", "test/a.js::b"])
+    comparison = check.edits.compare(check.workspace.baseline.tests, check.workspace.head_build.tests)
+    assert (checks.original_tests, comparison.gone) == (Failed(), ("test/a.js::a", "test/a.js::b"))
     assert check.edits.switched_off == ["test/b.js::new"]
 
 

@@ -1,0 +1,63 @@
+"""The rows of the before-and-after table. Each stands for something that the bot itself ran."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ..core.change import Change
+from ..core.checks import Failed, Inconclusive, NotNeeded, Passed, TestChecks
+from ..core.results import TestResults
+from . import Part
+
+
+def evidence_rows(change: Change) -> Iterator[Part]:
+    if change.build:
+        yield Part("evidence.build", change=change)
+    if change.build and (checks := change.known.checks):
+        yield from _new_tests(change, checks)
+        yield from _original_tests(change, checks)
+    review = change.review
+    for proof in review.proofs if review else []:
+        # In place there is no old code to run, so passing is all that can be shown.
+        shown = proof.reproducer.shows_gain if change.clean_trees else proof.reproducer.passes_on(change.head)
+        if review and shown:
+            yield Part("evidence.proof", proof=proof, by=review.reviewer)
+    if (merge := change.known.merge) and merge.build:
+        yield Part("evidence.merge", merge=merge)
+
+
+def _new_tests(change: Change, checks: TestChecks) -> Iterator[Part]:
+    check = checks.new_tests
+    after = checks.new_tests_after
+    if isinstance(check, NotNeeded):
+        return
+    if isinstance(check, Inconclusive):
+        before = Part("evidence.no_result", why=check.why)
+    elif checks.new_tests_before and after:
+        results = Counter(checks.new_tests_before.by_test.get(test, "unreached") for test in after.by_test)
+        before = Part("evidence.results", results=results)
+    else:
+        ended = "passed" if isinstance(check, Failed) else "unloaded" if checks.only_failed_to_load else "failed"
+        before = Part("evidence.as_a_whole", ended=ended)
+    if after:
+        yield Part("evidence.new_tests", which=_which(change, after), before=before, after=after)
+    elif isinstance(check, Inconclusive) and check.why == "not_named":
+        yield Part("evidence.new_tests_not_named", change=change)
+    else:
+        yield Part("evidence.new_test_files", change=change, before=before)
+
+
+def _which(change: Change, own: TestResults) -> str:
+    on_base = change.baseline.tests if change.baseline else None
+    if not on_base or not on_base.named:
+        return "either" if change.test_edits.changed else "new"
+    old = {test in on_base.by_test for test in own.by_test}
+    return "changed" if old == {True} else "either" if True in old or change.test_edits.changed else "new"
+
+
+def _original_tests(change: Change, checks: TestChecks) -> Iterator[Part]:
+    """There is no row where the results settled it without a build."""
+    match checks.original_tests:
+        case Failed(build=None) | NotNeeded():
+            pass
+        case Passed() | Failed() | Inconclusive() if change.test_edits.touched:
+            yield Part("evidence.original_tests", change=change, check=checks.original_tests)
