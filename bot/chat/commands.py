@@ -9,8 +9,9 @@ from ..core.model import Runtime
 from .controls import INVISIBLE, Control, read_control
 from .email_replies import is_sign_off, without_trailer
 
-# `start` is a label or `ccx-loop run`, and `edited` a command that was edited; nobody can type either.
-Verb = Literal["message", "claude", "codex", "assistant", "runtime", "start", "edited"] | Control
+# Nobody can type these: a label or `ccx-loop run`, a command that was edited, and red CI with and without a try left.
+Event = Literal["start", "edited", "repair", "unrepaired"]
+Verb = Literal["message", "claude", "codex", "assistant", "runtime"] | Control | Event
 
 _SPACE = rf"[\s{INVISIBLE}]"
 _COMMAND = re.compile(

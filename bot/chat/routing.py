@@ -49,6 +49,8 @@ def route(command: Command, state: State, *, early: bool = False) -> Route:
     match command.verb:
         case "start":
             return Route("start")
+        case "repair":
+            return Route("work", text)
         case "claude" | "codex":
             return Route("switch", text, runtime=command.verb)
         case "runtime":
@@ -75,7 +77,7 @@ def route(command: Command, state: State, *, early: bool = False) -> Route:
             return Route("forget")
         case "stop":
             return Route("reply", "not_running")
-        case "help" | "edited":
+        case "help" | "edited" | "unrepaired":
             return Route("reply", command.verb)
 
 
@@ -83,7 +85,7 @@ def on_a_fork(way: Route) -> Route:
     """A run there may neither edit nor execute, so whoever asks for that is told at once."""
     if way.handler == "start":
         return Route("review")
-    if way.handler in ("work", "guide", "fix", "update", "advise") or (way.handler == "switch" and way.text):
+    if way.handler in ("work", "guide", "fix", "accept", "update", "advise") or (way.handler == "switch" and way.text):
         return Route("reply", "declined_fork")
     return way
 

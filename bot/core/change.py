@@ -155,6 +155,7 @@ class Change(Model):
     rounds: list[Round] = []
     turns: list[Turn] = []
     findings: list[Finding] = []
+    description: str = ""  # the repository's template for pull requests, as the implementer filled it in
     not_done: list[str] = []
     left_out: list[LeftOut] = []
     doubts: list[RaisedDoubt] = []

@@ -169,7 +169,7 @@ class WaitingMessages:
         threading.Thread(target=watch.keep_looking, args=(done,), daemon=True).start()
         from_fork = thread.pull is not None and thread.pull.from_fork
         branch = (ForkBranch if from_fork else Branch)(
-            thread, self._trigger, self._remote, self._store, finder, target, sign_off=job.settings.sign_off
+            thread, self._trigger, self._remote, self._store, finder, target, watch, job.settings
         )
         publisher = ThreadPublisher(job, thread, branch, self._store, watch)
         agents = AgentCaller(job.settings, self._workspace, job.processes, job.folder, publisher.log)

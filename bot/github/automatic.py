@@ -56,6 +56,6 @@ def _repair(commit: str, state: State) -> Command:
     a_person_acted = commit != state.last_pushed or not run.trigger.startswith("repair-")
     earlier = [] if a_person_acted else [each for each in state.repaired if each != commit]
     if len(earlier) >= MOST_REPAIRS:
-        return Command("status")
+        return Command("unrepaired")
     state.repaired = [*earlier, commit]
-    return Command("message", render(Reader("github"), Part("replies.repair_request")))
+    return Command("repair", render(Reader("github"), Part("replies.repair_request")))

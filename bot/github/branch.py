@@ -1,5 +1,6 @@
 """The branch that a thread's change lives on."""
 
+import contextlib
 import itertools
 import logging
 import re
@@ -7,16 +8,21 @@ from collections.abc import Sequence
 
 from ..core.change import Change, Request
 from ..core.doubts import doubt_of_kind
+from ..core.renaming import rename_commits
 from ..core.run import Run
 from ..core.state import Parked
 from ..errors import Fault, Stopped
 from ..loop.attachments import Attachment
+from ..settings import Settings
 from ..workspace import history
-from ..workspace.git import AUTHOR_EMAIL, AUTHOR_NAME
+from ..workspace.git import AUTHOR_EMAIL, AUTHOR_NAME, printable
 from .events import Trigger
+from .payloads import Pull
+from .pull_watch import PullWatch
 from .refusals import GitRefused
 from .remote import Moved, Remote, Update, no_such_branch
 from .request_finder import RequestFinder
+from .signing import CannotSign, Signer
 from .state_ref import StateRef
 from .thread import Thread
 
@@ -34,15 +40,17 @@ class Branch:
         store: StateRef,
         finder: RequestFinder,
         default_target: str,
-        *,
-        sign_off: bool,
+        watch: PullWatch,
+        settings: Settings,
     ) -> None:
         self._thread = thread
         self._trigger = trigger
         self._remote = remote
         self._store = store
         self._finder = finder
-        self._sign_off = sign_off
+        self._watch = watch
+        self._sign_off = settings.sign_off
+        self._signer = Signer(thread.client.api, remote, required=settings.sign_commits)
         self.git = remote.git
         self.target_name = thread.pull.base.ref if thread.pull else default_target
         self.name = thread.pull.head.ref if thread.pull else store.state.branch or ""
@@ -94,29 +102,50 @@ class Branch:
 
     def deliver(self, change: Change, run: Run) -> tuple[str, str]:
         """Only ever adds commits. One that may not go out, or cannot, is parked with the state."""
-        if change.head == self.delivered():
+        is_held_back = doubt_of_kind("workflows", change, run) is not None
+        if change.head != self.delivered() and not is_held_back:
+            self._watch.look()
+        if (pull := self._thread.pull) and pull.state != "open":
+            self._keep_what_it_lacks(pull, change, run, may_push=bool(pull.merged_at) and not is_held_back)
+        elif change.head == self.delivered():
             self._store.state.parked = None
-        elif doubt_of_kind("workflows", change, run):
+        elif is_held_back:
             self._push_large_files(change.head)
             self._park(change, run)
         elif self._given_up != (change.head, run.trigger):
             try:
-                return self._push_or_rebase(change)
+                return self._push_or_rebase(change, run)
             except Moved:
                 self._given_up = (change.head, run.trigger)
-                raise self._put_aside(change, run) from None
+                side = self._put_aside(change, run)
+                cause = f"Somebody changed `{self.name}` during the run, so the work went to `{side}`."
+                raise Stopped("branch_moved", cause, "Merge what you want.") from None
             except Fault as fault:
-                if isinstance(fault, GitRefused):
+                if isinstance(fault, GitRefused | CannotSign):
                     self._given_up = (change.head, run.trigger)
                 self._park(change, run, may_be_read=not (isinstance(fault, GitRefused) and fault.why == "secret"))
                 raise
         return change.base, change.head
 
-    def _push_or_rebase(self, change: Change) -> tuple[str, str]:
+    def _keep_what_it_lacks(self, pull: Pull, change: Change, run: Run, *, may_push: bool) -> None:
+        """A closed pull request may be reopened, so its commit is parked. A merged one's needs a branch of its own."""
+        last = pull.head.sha if self.git.has(pull.head.sha) else self.delivered()
+        if self.git.contains(last, change.head) or self._given_up == (change.head, run.trigger):
+            return
+        self._given_up = (change.head, run.trigger)
+        side = ""
+        if may_push:
+            with contextlib.suppress(Fault):  # then it is parked
+                side = self._put_aside(change, run)
+        else:
+            self._park(change, run)
+        files = sorted(map(printable, self.git.paths_between(last, change.head)))
+        run.note("merged_without" if pull.merged_at else "closed_without", change.head, side, *files)
+
+    def _push_or_rebase(self, change: Change, run: Run) -> tuple[str, str]:
         """GitHub takes a new branch on an old base for a change of workflows, if the target's have changed since."""
         try:
-            self._push(change.head)
-            return change.base, change.head
+            return change.base, self._push(change.head, change, run)
         except GitRefused as refusal:
             if refusal.why != "workflow" or change.workflow_edits.files:
                 raise
@@ -128,24 +157,48 @@ class Branch:
                     "Comment `/ccx update` to merge them first, or give the Action a token that may change workflows.",
                 ) from None
         self._base = tip
-        self._push(rebased)
-        return tip, rebased
+        return tip, self._push(rebased, change, run)
 
-    def _push(self, commit: str) -> None:
+    def _push(self, commit: str, change: Change, run: Run) -> str:
+        """Returns the commit's id on GitHub."""
         self._push_large_files(commit)
-        self._store.state.parked = None
-        self._store.save(Update(f"refs/heads/{self.name}", self.pushed, commit))
+        commit = self._signed(commit, change, run)
+        state = self._store.state
+        state.parked = None
+        state.last_pushed = commit
+        try:
+            self._store.save(Update(f"refs/heads/{self.name}", self.pushed, commit))
+        except GitRefused as refusal:
+            if refusal.why != "unsigned" or self._signer.required:
+                raise
+            self._signer.required = True  # by a rule of this branch's own
+            return self._push(commit, change, run)
         self.pushed = commit
+        return commit
 
-    def _put_aside(self, change: Change, run: Run) -> Stopped:
+    def _signed(self, commit: str, change: Change, run: Run) -> str:
+        """The change takes the new ids before the push, since the state that goes with it must name them."""
+        if not self._signer.is_wanted(self.target_name):
+            return commit
+        try:
+            new_ids = self._signer.sign(commit, [self.delivered(), self._target_tip, change.base])
+        except CannotSign as failure:
+            if self._signer.required:
+                raise
+            run.note("unsigned", self.target_name, failure.why)
+            return commit
+        rename_commits(change, new_ids)
+        return new_ids.get(commit, commit)
+
+    def _put_aside(self, change: Change, run: Run) -> str:
         side = f"ccx-side-{self._thread.number}-{change.head[:7]}"
         try:
+            self._push_large_files(change.head)
             self._store.save(Update(f"refs/heads/{side}", None, change.head))
         except Fault:
             self._park(change, run)
             raise
-        cause = f"Somebody changed `{self.name}` during the run, so the work went to `{side}`."
-        return Stopped("branch_moved", cause, "Merge what you want.")
+        return side
 
     def _park(self, change: Change, run: Run, *, may_be_read: bool = True) -> None:
         state = self._store.state

@@ -62,7 +62,8 @@ class PullRequest:
         before, started, rest = body.partition(START)
         _, ended, after = rest.partition(END)
         new = before + self._description(change, reader) + after
-        if started and ended and change.known.summary and new != body and thread.pull.state == "open":
+        has_words = change.description or change.known.summary
+        if started and ended and has_words and new != body and thread.pull.state == "open":
             self._client.describe(thread.pull, new)
 
     def set_status(self, verdict: Verdict, reader: Reader) -> None:

@@ -61,6 +61,7 @@ class Work(Answer):
     summary: str
     not_done: list[str] = []
     title: OptionalText = None
+    description: OptionalText = None
     question: OptionalText = None
 
     @field_validator("not_done")

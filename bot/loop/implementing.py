@@ -21,10 +21,12 @@ from .answers import Work
 from .asking import Exchange, Expected
 from .context import ContextFinder
 from .location import ChangeLocation
+from .manner import manner_of
 from .prompting import Prompts
 from .tracking import Tracker
 
 LONGEST_SUMMARY = 30_000
+LONGEST_DESCRIPTION = 12_000
 log = logging.getLogger(__name__)
 
 
@@ -106,7 +108,8 @@ class Implementing:
             change.session = Session(runtime=change.implementer)
         exchange = Exchange(self._agents, change, run, "implementer", change.implementer)
         exchange.commit = agenda.conflict.commit if agenda.conflict else change.head
-        exchange.briefing = self._prompts.briefing(change, agenda.findings)
+        manner = manner_of(self._git, change.base) if change.has_target else None
+        exchange.briefing = self._prompts.briefing(change, agenda.findings, manner)
         exchange.context = self._finder.find(change, run, agenda.task.text if agenda.task else "")
 
         def prompt(_: AgentEnvironment, problem: str | None) -> str:
@@ -218,6 +221,7 @@ class Implementing:
 
 def _take_answer(change: Change, agenda: Agenda, work: Work, turn: Turn) -> None:
     change.question = work.question
+    change.description = shorten(work.description or change.description, LONGEST_DESCRIPTION)
     change.task = agenda.task if agenda.conflict and work.question else None
     # Only a turn that changed files can withdraw what an earlier one left undone.
     change.not_done = list(dict.fromkeys([*([] if turn.changed else change.not_done), *work.not_done]))

@@ -12,6 +12,7 @@ from ..core.findings import Finding
 from ..report.rendering import environment
 from ..report.text import fenced, shorten
 from .context import Context, ContextFinder
+from .manner import Manner
 
 ROOM_FOR_INSTRUCTIONS = 100_000
 SHORTEST_INSTRUCTION = 1_000
@@ -33,10 +34,10 @@ class Prompts:
         }
         return _engine().get_template(f"{name}.md.j2").render(common | values).strip() + "\n"
 
-    def briefing(self, change: Change, given_later: Collection[Finding]) -> str:
+    def briefing(self, change: Change, given_later: Collection[Finding], manner: Manner | None) -> str:
         earlier = [finding for finding in _findings_that_matter(change) if finding not in given_later]
         last_words = next((turn.summary for turn in reversed(change.turns) if turn.summary), "")
-        return self.render("briefing", change, findings=earlier, last_words=last_words)
+        return self.render("briefing", change, findings=earlier, last_words=last_words, manner=manner)
 
 
 def about_context(context: Context, scratch: Path, images: list[str]) -> str:

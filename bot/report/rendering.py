@@ -26,6 +26,7 @@ def reports() -> Environment:
     engine.filters |= {
         "inline": _bounded(text.inline, 600),
         "prose": _bounded(text.prose, 8_000),
+        "form": _bounded(text.form, 12_000),
         "code": _bounded(text.code, 200),
         "block": _bounded(text.block, 8_200),
         "few": _few,

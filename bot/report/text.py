@@ -59,6 +59,12 @@ def prose(text: str, lead: str = "") -> str:
     return gap.join(filter(None, [lead, written]))
 
 
+def form(text: str) -> str:
+    """A template that was filled in: as `prose`, but with its check boxes, and without its hidden advice."""
+    written = prose(re.sub(r"(?s)<!--.*?-->", "", text))
+    return re.sub(r"(?m)^( *[-*+] )&#91;([ xX]\] )", r"\1[\2", written)
+
+
 def code(text: str) -> str:
     text = " ".join(_defused(text).strip().replace("\n", " ⏎ ").split()) or "·"
     text = _MANY_BACKTICKS.sub(rf"\g<0>{JOINER}", text)
