@@ -9,7 +9,7 @@ from ..core.calls import Usage
 from ..errors import Fault, Stopped
 from ..workspace.process import Exit, Shell
 from . import Json, SessionLost
-from .claude_command import CLOUD_SWITCHES, claude_command
+from .claude_command import CLOUD_SWITCHES, RUN_COMMAND, claude_command
 from .invocation import Command, Invocation, Message, OverBudget, Refused, Setup, last_words
 from .prices import Tokens, counts_in, priced
 from .trouble import Trouble, utc
@@ -111,7 +111,7 @@ class ClaudeInvocation(Invocation):
         actions = [call for call in calls if call["name"] != "StructuredOutput"]
         self.will_call_again = bool(actions)
         self.written += [call["input"].get("file_path", "") for call in actions if call["name"] in ("Write", "Edit")]
-        self.running_commands |= {call["id"] for call in actions if call["name"] == "Bash"}
+        self.running_commands |= {call["id"] for call in actions if call["name"] in ("Bash", RUN_COMMAND)}
         return _describe(actions[0]["name"], actions[0]["input"]) if actions else None
 
     def read(self, record: Json) -> None:
@@ -171,4 +171,4 @@ def _home(shell: Shell) -> Path:
 
 def _describe(tool: str, arguments: Json) -> str:
     subject = arguments.get("command") or arguments.get("file_path") or arguments.get("pattern") or ""
-    return f"{tool} {subject}".strip()
+    return f"{'Bash' if tool == RUN_COMMAND else tool} {subject}".strip()

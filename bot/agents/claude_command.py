@@ -6,7 +6,7 @@ import shlex
 
 from . import Json
 from .allowed_commands import permission_rules
-from .invocation import Command, Message, Setup, image_kind
+from .invocation import COMMAND_SERVER, Command, Message, Setup, image_kind
 from .timing import command_seconds
 
 ALWAYS = {
@@ -27,6 +27,7 @@ CLOUD_SWITCHES = tuple(
 )
 # Replaces the CLI's long instructions for writing code, where no code is written.
 READER = "You work for ccx-loop, a pull-request bot. Follow the instructions in the user's message."
+RUN_COMMAND = f"mcp__{COMMAND_SERVER}__run_command"
 
 
 def claude_command(setup: Setup, resumed: str | None, message: Message, budget_usd: float) -> Command:
@@ -65,15 +66,24 @@ def _tools(setup: Setup) -> list[str]:
     if setup.task.role == "implementer":
         return ["--safe-mode", "--tools", "Read,Edit,Write,Grep,Glob", "--permission-mode", "acceptEdits"]
     tools = "" if setup.task.role == "summariser" else "Read,Grep,Glob"
-    return ["--safe-mode", "--system-prompt", READER, "--tools", tools, "--permission-mode", "dontAsk"]
+    reading = ["--system-prompt", READER, "--tools", tools, "--permission-mode", "dontAsk"]
+    if not setup.command_server:
+        return ["--safe-mode", *reading]
+    program, *arguments = setup.command_server
+    server = {"command": program, "args": arguments, "timeout": int(setup.longest_wait * 1000), "alwaysLoad": True}
+    return ["--mcp-config", json.dumps({"mcpServers": {COMMAND_SERVER: server}}), *reading]
 
 
 def _settings(setup: Setup) -> Json:
     """These beat the user's own."""
-    allowed = [f"Read(/{setup.environment.scratch.resolve()}/**)"]
+    readable = filter(None, [setup.environment.scratch, setup.environment.root])
+    allowed = [f"Read(/{folder.resolve()}/**)" for folder in readable]
     settings: Json = {"permissions": {"allow": allowed}}
     if setup.access.by_gateway:
         settings["env"] = dict.fromkeys(CLOUD_SWITCHES, "") | setup.access.variables
+    if setup.command_server:  # safe mode would leave that server out too
+        allowed.append(RUN_COMMAND)
+        settings["disableAllHooks"] = True
     if _has_shell(setup):
         allowed += permission_rules(setup.settings)
         briefing = setup.write("briefing.md", setup.briefing.encode())

@@ -9,7 +9,7 @@ from ..errors import Fault, Stopped
 from ..workspace.process import Exit, Shell
 from . import Json, SessionLost
 from .codex_command import codex_command, codex_home, flags, untrusted, users_config
-from .invocation import Command, Invocation, Message, Refused, Setup, last_words
+from .invocation import COMMAND_SERVER, Command, Invocation, Message, Refused, Setup, last_words
 from .prices import Tokens, counts_in, priced
 from .trouble import Kind, Trouble
 
@@ -78,6 +78,13 @@ class CodexInvocation(Invocation):
             case {"type": "item.started", "item": {"type": "command_execution", "id": name, "command": str(command)}}:
                 self.running_commands.add(name)
                 return command
+            case {"type": "item.started", "item": {"type": "mcp_tool_call", "id": name, "tool": str(tool), **call}}:
+                given = call.get("arguments")
+                arguments = [str(value) for value in given.values()] if isinstance(given, dict) else []
+                if call.get("server") != COMMAND_SERVER:
+                    return " ".join([tool, *arguments])
+                self.running_commands.add(name)
+                return " ".join(arguments)
             case {"type": "item.completed", "item": dict(item)}:
                 return self._hear_item(item)
             case {"type": "turn.completed"}:
@@ -85,6 +92,10 @@ class CodexInvocation(Invocation):
             case {"type": "turn.failed"}:
                 self._failure = event["error"]["message"]
         return None
+
+    @property
+    def _has_shell(self) -> bool:
+        return self.setup.environment.may_execute and not self.setup.command_server
 
     def _hear_item(self, item: Json) -> str | None:
         match item:
@@ -94,9 +105,9 @@ class CodexInvocation(Invocation):
             case {"type": "file_change", "changes": changes}:
                 self.written += [change["path"] for change in changes]
                 return "Edit " + ", ".join(change["path"] for change in changes)
-            case {"type": "mcp_tool_call", "tool": str(tool), "arguments": dict(arguments)}:
-                return " ".join([tool, *map(str, arguments.values())])
-            case {"type": "error", "message": str(said)} if "code-mode" in said and self.setup.environment.may_execute:
+            case {"type": "mcp_tool_call"}:
+                self.running_commands.discard(item.get("id", ""))
+            case {"type": "error", "message": str(said)} if "code-mode" in said and self._has_shell:
                 self.failure = Fault(f"Codex cannot use its tools: {said.rstrip('.')}.", "Reinstall Codex.")
             case {"type": "agent_message", "text": str(text)}:
                 self._message = text

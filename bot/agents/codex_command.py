@@ -3,6 +3,7 @@
 import json
 import sys
 import tomllib
+from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from ..errors import Fault
 from ..workspace.process import Shell
 from ..workspace.user_files import UserFiles
 from . import Json
-from .invocation import Command, Message, Setup, image_kind
+from .invocation import COMMAND_SERVER, Command, Message, Setup, image_kind
 from .providers import CODEX_KEY_VARIABLE
 
 FEATURES_OFF = ("hooks", "plugins", "apps", "goals", "shell_snapshot", "unbounded_connection_retries")
@@ -99,8 +100,13 @@ def _config(setup: Setup) -> Json:
     if role != "implementer" or not environment.may_execute:
         config["mcp_servers"] = {name: {"enabled": False} for name in users.get("mcp_servers", {})}
         config["notify"] = []
-    if not environment.may_execute:
+    if setup.command_server or not environment.may_execute:
         config |= _nothing_that_executes(setup)
+    if setup.command_server:
+        config[f"mcp_servers.{COMMAND_SERVER}"] = _server(setup.command_server) | {
+            "tool_timeout_sec": setup.longest_wait,
+            "default_tools_approval_mode": "approve",
+        }
     return config
 
 
@@ -148,17 +154,17 @@ def _nothing_that_executes(setup: Setup) -> Json:
         if setup.task.role != "implementer":
             model["apply_patch_tool_type"] = None
     server = setup.write("file_tools.py", (files(__package__) / "file_tools.py").read_bytes())
+    folders = filter(None, [environment.shell.cwd, environment.root, environment.scratch])
     return {
         "features.shell_tool": False,
         "features.code_mode_host": False,
         "model_catalog_json": str(setup.write("models.json", json.dumps(catalogue).encode())),
-        "mcp_servers.ccx_loop_files": {
-            "command": sys.executable,
-            "args": ["-I", "-S", str(server), str(environment.shell.cwd), str(environment.scratch)],
-            "env_vars": ["LD_LIBRARY_PATH"],
-            "required": True,
-        },
+        "mcp_servers.ccx_loop_files": _server([sys.executable, "-I", "-S", str(server), *map(str, folders)]),
     }
+
+
+def _server(argv: Sequence[str]) -> Json:
+    return {"command": argv[0], "args": list(argv[1:]), "env_vars": ["LD_LIBRARY_PATH"], "required": True}
 
 
 def _toml(value: object) -> str:

@@ -10,7 +10,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 LONGEST_ANSWER = 30_000
 LONGEST_LINE = 2_000
@@ -27,7 +27,17 @@ TOOLS = {
 }
 
 
+class Tools(Protocol):
+    """Each tool is a method that gives lines of text."""
+
+    described: dict[str, tuple[str, dict[str, str]]]  # by name: what it does, and its parameters' types
+    only_reads: bool
+
+
 class FileTools:
+    described = TOOLS
+    only_reads = True
+
     def __init__(self, folders: Iterable[str]) -> None:
         self._folders = [Path(folder).resolve() for folder in folders]
 
@@ -78,20 +88,25 @@ def _bounded(lines: Iterable[str]) -> str:
     return shown.encode(errors="replace").decode() or "[Nothing.]"
 
 
-def _describe(name: str) -> dict[str, Any]:
-    description, parameters = TOOLS[name]
+def _describe(tools: Tools, name: str) -> dict[str, Any]:
+    description, parameters = tools.described[name]
     schema = {"type": "object", "properties": {key: {"type": kind} for key, kind in parameters.items()}}
-    return {"name": name, "description": description, "inputSchema": schema, "annotations": {"readOnlyHint": True}}
+    hints = {"readOnlyHint": tools.only_reads}
+    return {"name": name, "description": description, "inputSchema": schema, "annotations": hints}
 
 
-def reply_to(request: dict[str, Any], tools: FileTools) -> dict[str, Any]:
+def reply_to(request: dict[str, Any], tools: Tools) -> dict[str, Any]:
+    return {"jsonrpc": "2.0", "id": request.get("id"), **_outcome(request, tools)}
+
+
+def _outcome(request: dict[str, Any], tools: Tools) -> dict[str, Any]:
     match request:
         case {"method": "initialize", "params": {"protocolVersion": version}}:
             about = {"name": "ccx-loop", "version": "1"}
             return {"result": {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": about}}
         case {"method": "tools/list"}:
-            return {"result": {"tools": [_describe(name) for name in TOOLS]}}
-        case {"method": "tools/call", "params": {"name": name} as call} if name in TOOLS:
+            return {"result": {"tools": [_describe(tools, name) for name in tools.described]}}
+        case {"method": "tools/call", "params": {"name": name} as call} if name in tools.described:
             try:
                 text = _bounded(getattr(tools, name)(**call.get("arguments", {})))
             except (OSError, RuntimeError, TypeError, ValueError, re.error) as error:
@@ -103,7 +118,7 @@ def reply_to(request: dict[str, Any], tools: FileTools) -> dict[str, Any]:
 def serve(tools: FileTools) -> None:
     for request in map(json.loads, sys.stdin.buffer):
         if "id" in request:
-            print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply_to(request, tools)}), flush=True)
+            print(json.dumps(reply_to(request, tools)), flush=True)
 
 
 if __name__ == "__main__":

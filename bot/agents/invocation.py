@@ -14,6 +14,8 @@ from ..workspace.user_files import UserFiles
 from . import Assignment, Json
 from .trouble import Trouble
 
+COMMAND_SERVER = "ccx_loop"  # as the CLIs know it
+
 
 @dataclass(frozen=True)
 class Access:
@@ -36,6 +38,12 @@ class Setup:
     hidden_variables: Sequence[str]  # from the agent's commands
     command_seconds: float
     briefing: str  # what the session must not forget
+    command_server: Sequence[str] = ()  # starts the MCP server through which a reviewer runs commands
+
+    @property
+    def longest_wait(self) -> float:
+        """For a CLI's own timeouts, which must never come before the bot's."""
+        return self.task.seconds + 10 * self.command_seconds
 
     def write(self, name: str, content: bytes) -> Path:
         """Puts a file where the CLI can read it."""

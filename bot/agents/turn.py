@@ -61,6 +61,7 @@ class Turn:
     def message(self, reason: Reason) -> Message:
         task = self._task
         environment = self._setup.environment
+        runs_commands = environment.commands or (task.role == "implementer" and environment.may_execute)
         text = render_message(
             reason=reason,
             role=task.role,
@@ -68,7 +69,7 @@ class Turn:
             prompt=self._prompt,
             seconds=self._clock.left,
             dollars=task.budget_usd - self._usage().cost_usd,
-            command_seconds=task.role == "implementer" and environment.may_execute and self._setup.command_seconds,
+            command_seconds=self._setup.command_seconds if runs_commands else None,
             skills=skill_descriptions(task.skills),
             skills_folder=environment.scratch / SKILLS_FOLDER,
         )

@@ -39,7 +39,8 @@ class Reviewing:
             if diff.unshown:
                 with self._folder.patch.open("rb") as whole:
                     patch = UserFiles(environment.shell).write(environment.scratch / "change.patch", whole)
-            return self._prompts.render("review", change, run=run, diff=diff, patch=patch, problem=problem)
+            values = {"diff": diff, "patch": patch, "can_run": bool(environment.commands), "problem": problem}
+            return self._prompts.render("review", change, run=run, **values)
 
         def upholds_only_known_findings(review: Review) -> None:
             known = {finding.id for finding in change.findings}

@@ -1,6 +1,6 @@
 """Where agents and builds run. The loop sees only what is in this file."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -31,6 +31,14 @@ class Background:
 
 
 @dataclass(frozen=True)
+class CommandShell:
+    """Where a reviewer's commands run. They run the change's code, so its CLI is out of their reach."""
+
+    shell: Shell
+    prefix: Sequence[str] = ()  # put before each
+
+
+@dataclass(frozen=True)
 class AgentEnvironment:
     """What one agent gets for one step."""
 
@@ -39,6 +47,7 @@ class AgentEnvironment:
     confined: bool = False  # the workspace is the sandbox, so the CLI needs none of its own and may hold no key
     may_execute: bool = True
     root: Path | None = None  # the repository's. In place, `shell.cwd` may be a folder below it.
+    commands: CommandShell | None = None  # a reviewer's. It then has no shell of its own.
 
 
 @dataclass(frozen=True)

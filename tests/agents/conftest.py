@@ -13,7 +13,7 @@ from ccx_loop.core.calls import Session
 from ccx_loop.demo.story import bare_environment
 from ccx_loop.errors import StopSwitch
 from ccx_loop.settings import Settings
-from ccx_loop.workspace import AgentEnvironment
+from ccx_loop.workspace import AgentEnvironment, CommandShell
 from ccx_loop.workspace.folder import RunFolder
 from ccx_loop.workspace.process import Processes, Shell
 from ccx_loop.workspace.secrets import known_secrets
@@ -36,6 +36,7 @@ class Agents:
         self.home = folder / "home"
         self.by_gateway = False
         self.may_execute = True
+        self.runs_commands = False  # through the bot's tool, as a reviewer does
         self.told = []
         self.stop_switch = StopSwitch()
         self._monkeypatch = monkeypatch
@@ -75,7 +76,9 @@ class Agents:
     def _environment(self, role, commit):
         scratch = self.folder / f"scratch-{role}"
         scratch.mkdir(exist_ok=True)
-        yield AgentEnvironment(Shell(self.tree, dict(os.environ)), scratch, may_execute=self.may_execute)
+        shell = Shell(self.tree, dict(os.environ))
+        commands = CommandShell(shell) if self.runs_commands else None
+        yield AgentEnvironment(shell, scratch, may_execute=self.may_execute, commands=commands)
 
 
 @pytest.fixture

@@ -42,7 +42,8 @@ def test_only_the_implementers_own_edits_reach_the_change_and_the_verification(h
     assert review.count("Permission denied") == 2
     assert review.endswith("1 file changed, 1 insertion(+), 1 deletion(-)\ntwo")
 
-    assert box.run("reviewer", "echo x > app.txt; cat app.txt ignored/dep; whoami") == "x\nreal\nccx1-reviewer"
+    assert box.run("reviewer", "echo x > app.txt; cat app.txt ignored/dep; whoami") == "x\nreal\nccx1-verifier"
+    assert box.run("reviewer", "cat app.txt; whoami", as_cli=True) == "two\nccx1-reviewer"
 
     box.head = hub.commit({"theirs.txt": "pushed meanwhile\n"})
     box.git.run("fetch", "origin", "main")

@@ -5,7 +5,7 @@ import threading
 import time
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from email.message import Message
 
 from ccx_loop.demo import models as wire
@@ -199,9 +199,20 @@ class ScriptedModels(wire.ScriptedModels):
             self.unscripted.append(seen)
             return Refuse(400, {"type": "invalid_request_error", "message": f"the {seen.role}'s script has run out"})
         line = line(seen) if callable(line) else line
+        line = _with_offered_tool(seen, line)
         if isinstance(line, Refuse):
             self._refusals[seen.role] = (line, time.monotonic() + line.seconds)
         return line
+
+
+def _with_offered_tool(seen, line):
+    """A reviewer has no shell of its own, and runs commands through the bot's tool."""
+    if isinstance(line, Costing):
+        return replace(line, line=_with_offered_tool(seen, line.line))
+    if isinstance(line, Run) and "Runs a bash command on the change" in seen.text:
+        name = "mcp__ccx_loop__run_command" if seen.runtime == "claude" else "mcp__ccx_loop.run_command"
+        return Tool(name, {"command": line.command})
+    return line
 
 
 def send_json(exchange, status, body, headers=None):

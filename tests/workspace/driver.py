@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ccx_loop.errors import StopSwitch
 from ccx_loop.settings import Settings
-from ccx_loop.workspace import Background
+from ccx_loop.workspace import Background, CommandShell
 from ccx_loop.workspace.builds import Builder
 from ccx_loop.workspace.clean.unconfined import unconfined_trees
 from ccx_loop.workspace.folder import RunFolder
@@ -95,10 +95,13 @@ class Job:
         self.begin(byproducts={*self.background.byproducts, *build.created_files}, hosts=hosts)
         return build
 
-    def run(self, role, script):
+    def run(self, role, script, *, as_cli=False):
+        """As one of the agent's commands, or else in the place of its CLI."""
         with self.workspace.agent_environment(role, self.head) as environment:
             log = self.folder.new_log(role)
-            ended = self.processes.run(["bash", "-c", script], environment.shell, log=log, timeout=120, env=PERSON)
+            where = (not as_cli and environment.commands) or CommandShell(environment.shell)
+            argv = [*where.prefix, "bash", "-c", script]
+            ended = self.processes.run(argv, where.shell, log=log, timeout=120, env=PERSON)
         return ended.excerpt.strip()
 
     def implement(self, script, written=(), words=""):

@@ -123,7 +123,8 @@ def test_a_build_plants_nothing_that_the_reviewers_cli_would_load(clean):
     )
     job.build()
 
-    assert job.run("reviewer", f"git config core.fsmonitor; cd; ls {planted} .local/bin/git 2>&-") == ".local/bin/git"
+    looking = f"git config core.fsmonitor; cd; ls {planted} .local/bin/git 2>&-; cat .gitconfig"
+    assert job.run("reviewer", looking, as_cli=True) == ".gitconfig\n[safe]\ndirectory = *"
 
 
 @slow

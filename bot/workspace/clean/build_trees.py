@@ -1,4 +1,4 @@
-"""The verifier's trees and homes, and the throwaway copy in which a reviewer and its commands run.
+"""The verifier's trees and homes, and the throwaway copy in which a reviewer's commands run.
 
 What a set-up installs is full of absolute paths, so all of them take turns at one path. The rest wait out of reach.
 """
@@ -29,14 +29,14 @@ class BuildTree:
 
 
 class BuildTrees:
-    def __init__(self, repositories: Repositories, verifier: RoleFolder, reviewer: RoleFolder, name: str) -> None:
+    def __init__(self, repositories: Repositories, verifier: RoleFolder, name: str) -> None:
         self.path = verifier.path / "src" / name
         self._repositories = repositories
         self._verifier = verifier
         self._trees: list[BuildTree] = []
         self._copy = repositories.private / "copy"
-        self._mirror = Mirror(reviewer.uid)
-        reviewer.create(self._copy)
+        self._mirror = Mirror(verifier.uid)
+        verifier.create(self._copy)
         self._free_at_first = shutil.disk_usage(self._copy).free
 
     def holding(self, git_tree: str) -> BuildTree | None:

@@ -43,11 +43,8 @@ def common_environment(settings: Settings, *, own_proxy: bool) -> dict[str, str]
     return defaults | harmless | toolchain | passed | {"PATH": path}
 
 
-def environment_of(role: RoleFolder, common: Mapping[str, str], *, installed_first: bool = True) -> dict[str, str]:
-    """The toolchain is read-only, so whatever a build installs goes into its home.
-
-    Without `installed_first`, a program in that home cannot stand in for one of the system's.
-    """
+def environment_of(role: RoleFolder, common: Mapping[str, str]) -> dict[str, str]:
+    """The toolchain is read-only, so whatever a build installs goes into its home."""
     installed = [str(role.home / folder) for folder in (".local/bin", "go/bin", ".cargo/bin")]
     return {
         **common,
@@ -55,7 +52,7 @@ def environment_of(role: RoleFolder, common: Mapping[str, str], *, installed_fir
         "TMPDIR": str(role.tmp),
         "USER": role.user,
         "LOGNAME": role.user,
-        "PATH": os.pathsep.join([*installed, common["PATH"]] if installed_first else [common["PATH"], *installed]),
+        "PATH": os.pathsep.join([*installed, common["PATH"]]),
         "NPM_CONFIG_PREFIX": str(role.home / ".local"),
     }
 

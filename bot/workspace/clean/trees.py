@@ -1,7 +1,6 @@
 """The workspace in which each role has a tree of its own, and each build starts from git's content and a new home."""
 
 import contextlib
-import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -10,7 +9,7 @@ from pathlib import Path
 from ...core.builds import DIRECT_CONNECTION, Build
 from ...core.model import Role
 from ...settings import Settings
-from .. import AgentEnvironment, Background, Snapshot
+from .. import AgentEnvironment, Background, CommandShell, Snapshot
 from ..builds import Builder
 from ..folder import RunFolder, writing
 from ..origin import Origin
@@ -25,8 +24,6 @@ from .implementer import ImplementerTree
 from .repositories import Repositories
 from .user_git import Branches
 
-# What a CLI, or the shell and git that it starts unasked, would read from a home. A build could have written it.
-READ_BY_A_CLI = re.compile(r"\.(claude|codex|agents|config|git|bash|zsh|zprofile|profile|bunfig|env).*")
 OWN_FILES = "the job's files"
 
 
@@ -53,7 +50,7 @@ class CleanTrees:
         with writing(OWN_FILES):
             self._repositories = Repositories(confinement.path, origin)
             self._downloads = Downloads(self._repositories.private / "downloads", confinement.home_files)
-            self._builds = BuildTrees(self._repositories, self._verifier, self._reviewer, self._name)
+            self._builds = BuildTrees(self._repositories, self._verifier, self._name)
             for role in (self._implementer, self._reviewer):
                 role.create(role.path)
         self.git = self._repositories.main
@@ -86,7 +83,7 @@ class CleanTrees:
     def reproduce(self, commit: str, command: str) -> Build | None:
         if not self._background.may_execute or not self._set_up(commit).installed:
             return None
-        with self._throwaway_copy(commit, for_cli=False) as shell, self._step(self._reviewer) as traffic:
+        with self._throwaway_copy(commit) as shell, self._step(self._verifier) as traffic:
             build = self._builder.reproduce(shell, commit, command)
         return _with_hosts(build, traffic)
 
@@ -94,18 +91,19 @@ class CleanTrees:
     def agent_environment(self, role: Role, commit: str) -> Iterator[AgentEnvironment]:
         self._head = self.git.tree_of(commit)
         may_execute = self._background.may_execute
+        folder = self._implementer if role == "implementer" else self._reviewer
+        commands = None
         with contextlib.ExitStack() as stack:
             with writing(OWN_FILES):
-                folder = self._implementer if role == "implementer" else self._reviewer
                 if role == "implementer":
                     shell = stack.enter_context(self._editing(commit))
-                elif role == "reviewer" and may_execute:
-                    shell = stack.enter_context(self._throwaway_copy(commit, for_cli=True))
-                    stack.enter_context(self._step(folder))
                 else:
+                    if role == "reviewer" and may_execute:
+                        commands = CommandShell(stack.enter_context(self._throwaway_copy(commit)))
+                        stack.enter_context(self._step(self._verifier))
                     shell = self._read_only_tree(commit)
                     stack.enter_context(self._step(folder))
-            yield AgentEnvironment(shell, folder.scratch, self.confined, may_execute, root=shell.cwd)
+            yield AgentEnvironment(shell, folder.scratch, self.confined, may_execute, shell.cwd, commands)
 
     def snapshot(self, written: Collection[str], words: str) -> Snapshot:
         if self._work.turn:
@@ -189,17 +187,12 @@ class CleanTrees:
             yield shell
 
     @contextlib.contextmanager
-    def _throwaway_copy(self, commit: str, *, for_cli: bool) -> Iterator[Shell]:
-        """The reviewer has a home of its own, with links to what the build installed in the copy of its home."""
-        role = self._reviewer
+    def _throwaway_copy(self, commit: str) -> Iterator[Shell]:
+        """The change's code runs there as it does in a build: as the verifier, who cannot reach an agent's CLI."""
         tree = self._set_up(commit)
         with writing(OWN_FILES), self._builds.copy_of(tree, commit, self._branches):
-            role.empty(role.home, role.tmp, role.scratch)
-            for installed in self._verifier.home.iterdir():
-                if not (for_cli and READ_BY_A_CLI.fullmatch(installed.name)):
-                    (role.home / installed.name).symlink_to(installed)
-            env = environment_of(role, self._confinement.variables, installed_first=not for_cli)
-            yield Shell(self._builds.path, env, role.uid)
+            self._verifier.empty(self._verifier.tmp)
+            yield self._shell(self._verifier, self._builds.path)
 
     def _read_only_tree(self, commit: str) -> Shell:
         role = self._reviewer

@@ -1,13 +1,15 @@
 """Runs a reviewer's command on the user's machine, which takes a sandbox."""
 
+import contextlib
 import logging
 import re
 import shlex
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...core.builds import Build
+from .. import CommandShell
 from ..builds import Builder, strict_shell
 from ..folder import writing
 from ..process import Shell
@@ -28,16 +30,22 @@ class Reproducers:
         self._sandbox = sandbox
         self._holds: bool | None = None if sandbox else False
 
-    def run(self, commit: str, command: str) -> Build | None:
+    @contextlib.contextmanager
+    def sandboxed(self) -> Iterator[CommandShell | None]:
+        """None if the sandbox does not hold."""
         with writing("a temporary folder"), tempfile.TemporaryDirectory(prefix="ccx-loop-") as temporary:
             env = {**self._shell.env, "TMPDIR": temporary, "XDG_CACHE_HOME": f"{temporary}/cache"}
             shell = Shell(Path(temporary), env)
             if self._holds is None:
                 self._holds = self._try_out(shell)
-            if not self._holds:
+            from_start = ["sh", "-c", 'cd "$0" && exec "$@"', str(self._shell.cwd)]
+            yield CommandShell(shell, [*self._sandbox, *from_start]) if self._holds else None
+
+    def run(self, commit: str, command: str) -> Build | None:
+        with self.sandboxed() as where:
+            if not where:
                 return None
-            from_start = ["sh", "-c", 'cd "$0" && exec "$@"', str(self._shell.cwd), *strict_shell(command)]
-            build = self._builder.reproduce(shell, commit, shlex.join([*self._sandbox, *from_start]))
+            build = self._builder.reproduce(where.shell, commit, shlex.join([*where.prefix, *strict_shell(command)]))
         if not build.passed and WRITE_REFUSED.search(build.output):
             log.debug("It needs to write to the tree, so its failure shows nothing: %s", command)
             return None

@@ -139,7 +139,10 @@ class InPlace:
                 self._background.check_may_execute()
                 stack.enter_context(self._keeping_own_folder())
                 stack.enter_context(self._start_turn(commit).step(self._background.target))
-            yield AgentEnvironment(self._shell, scratch, may_execute=self._background.may_execute, root=self._root)
+            may_execute = self._background.may_execute
+            runs_commands = role == "reviewer" and may_execute
+            commands = stack.enter_context(self._reproducers.sandboxed()) if runs_commands else None
+            yield AgentEnvironment(self._shell, scratch, may_execute=may_execute, root=self._root, commands=commands)
         self._check_head()
 
     def snapshot(self, written: Collection[str], words: str) -> Snapshot:
