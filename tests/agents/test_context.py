@@ -3,9 +3,7 @@
 import base64
 import re
 import shutil
-import struct
 import time
-import zlib
 
 import pytest
 from hypothesis import given
@@ -14,19 +12,11 @@ from hypothesis import strategies as st
 from ccx_loop.agents.messages import skill_descriptions
 from ccx_loop.agents.timing import Clock, command_seconds
 from support.models import Costing, Run, Tokens, Tool
+from support.pictures import png
 from support.script import PASS, done
 
 FULL = {"claude": Tokens(fresh=990_000), "codex": Tokens(fresh=490_000)}
 SKILL = b"---\nname: release\ndescription: Cuts a release.\n---\nSKILL BODY\n"
-
-
-def png(red):
-    def chunk(kind, data):
-        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-
-    header = struct.pack(">IIBBBBB", 1, 1, 8, 2, 0, 0, 0)
-    pixels = zlib.compress(bytes([0, red, 0, 0]))
-    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", pixels) + chunk(b"IEND", b"")
 
 
 @pytest.mark.slow

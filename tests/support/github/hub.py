@@ -15,7 +15,7 @@ from ccx_loop.demo.standin.server import or_refusal
 from ccx_loop.demo.standin.site import MAINTAINER, Inline
 from ccx_loop.demo.standin.state import Comment, Event, Refusal, Response, ReviewComment, Thread
 
-from . import checks, edits, pushes, signing, storage
+from . import checks, edits, pushes, signing, storage, uploads
 
 # More endpoints, which come before the demo's: (method, path pattern, function of the site, the call and the groups).
 # A function that returns None leaves the call to the next.
@@ -40,6 +40,8 @@ class GitHub(StandIn):
     def __init__(self, *args, **options):
         super().__init__(*args, **options)
         self.attachments = {}
+        self.images = {}
+        self.private = False  # then uploads are behind a login
         self.lfs_objects = {}
         self.checks = {}
         self.lacking_scopes = set()  # of "checks" and "actions"
@@ -57,6 +59,8 @@ class GitHub(StandIn):
             response = or_refusal(lambda: self._own_answer(call) or usual())
         if failure:
             response = Response(failure.status, {"message": failure.message}, failure.headers)
+        elif "full+json" in call.accept:
+            response = uploads.with_html(self, response)
         call.status = response.status
         return replace(response, headers={**self.headers, **response.headers})
 
@@ -71,6 +75,8 @@ class GitHub(StandIn):
         return None
 
     def serve_file(self, method, path, headers, body):
+        if path.startswith(uploads.PREFIXES):
+            return uploads.serve(self, path, headers)
         if path.startswith(checks.LOGS):
             return checks.serve_log(self, path, headers)
         if path.endswith("/info/lfs/objects/batch"):
@@ -82,6 +88,9 @@ class GitHub(StandIn):
 
     def add_repository(self, full_name: str) -> Path:
         return Repository(self.folder / f"{full_name}.git", self.default_branch).path
+
+    def upload(self, image: bytes) -> str:
+        return uploads.upload(self, image)
 
     def attach(self, name: str, content: bytes) -> str:
         number = self.new_id()

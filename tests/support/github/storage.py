@@ -26,6 +26,8 @@ def lfs_batch(site: Site, request: Json) -> Response:
 def serve(site: Site, method: str, path: str, headers: Message, body: bytes) -> Response:
     """Storage addresses stand for signed ones, so they need no token."""
     if (match := re.fullmatch(r"/user-attachments/files/(\d+)/[^/]+", path)) and int(match[1]) in site.attachments:
+        if site.private:
+            raise not_found()
         return Response(302, headers={"Location": f"{site.server_url}/storage/attachments/{match[1]}"})
     if (match := re.fullmatch(r"/storage/attachments/(\d+)", path)) and int(match[1]) in site.attachments:
         if "Authorization" in headers:

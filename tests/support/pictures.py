@@ -1,0 +1,18 @@
+"""Small images that a CLI can really decode."""
+
+import base64
+import struct
+import zlib
+
+
+def png(red, width=1):
+    def chunk(kind, data):
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    header = struct.pack(">IIBBBBB", width, 1, 8, 2, 0, 0, 0)
+    pixels = zlib.compress(bytes([0, *[red, 0, 0] * width]))
+    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", pixels) + chunk(b"IEND", b"")
+
+
+def times_sent(image, seen):
+    return seen.text.count(base64.b64encode(image).decode())
