@@ -91,6 +91,7 @@ class _Handling:
     def _drive(self, run: Run, task: Task | None = None) -> Run:
         change = self._change()
         if task:
+            task.message = self._message.id
             change.task = task
             change.question = None
         self._driver.drive(change, run)

@@ -8,6 +8,7 @@ from pydantic import Field
 from .builds import Build
 from .calls import Session
 from .checks import TestChecks, TestEdits
+from .discussion import ThreadReply
 from .files import FileChange, LeftOut
 from .findings import Event, EventKind, Finding, FindingState
 from .model import Model, Runtime
@@ -41,6 +42,7 @@ class Task(Model):
     kind: Literal["request", "message", "guidance", "update"]
     text: str = ""  # a person's words
     ids: list[str] = []  # the findings and doubts that the person chose, if any
+    message: str = ""  # the id of the message that the words are from
 
 
 class Turn(Model):
@@ -57,6 +59,7 @@ class Turn(Model):
     finished: bool = True
     summary: str = ""  # its own words, which the reviewer never sees
     title: str = ""
+    replies: list[ThreadReply] = []
 
     @property
     def changed(self) -> bool:

@@ -8,9 +8,9 @@ from .model import Model
 
 @dataclass(frozen=True)
 class Remark:
-    """Something that was written. An outsider's has no text: it only marks the place."""
+    """Something that was written. An outsider's words, and those left out for room, only mark their place."""
 
-    by: Literal["writer", "bot", "outsider"]
+    by: Literal["writer", "bot", "outsider", "left_out"]
     author: str = ""
     text: str = ""
 
@@ -25,7 +25,8 @@ class ReviewThread:
     outdated: bool  # the lines are those of an earlier commit
     hunk: str
     remarks: tuple[Remark, ...]
-    holds_message: bool  # the message was written in it, or in the same review
+    replied_in: bool = False  # the message was written here
+    in_review: bool = False  # or in the body of the review that this is a note of
 
     @property
     def place(self) -> str:
@@ -35,8 +36,8 @@ class ReviewThread:
         return f"{self.path}:{last}" if first == last else f"{self.path}:{first}-{last}"
 
     @property
-    def orders(self) -> list[str]:
-        return [remark.text for remark in self.remarks if remark.by == "writer"]
+    def holds_message(self) -> bool:
+        return self.replied_in or self.in_review
 
 
 @dataclass(frozen=True)

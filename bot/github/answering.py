@@ -29,6 +29,7 @@ from .pull_watch import PullWatch
 from .remote import Remote
 from .request_finder import RequestFinder
 from .status_comment import close_stale_statuses
+from .stop_watch import StopWatch
 from .token_expiry import stopping_before_expiry
 
 ONLY_TALK = ("status", "help", "stop", "edited")
@@ -101,7 +102,8 @@ class WaitingMessages:
             queue = inbox.unhandled(handled, self._label_id(handled)) or [self._unasked()]
             if closed and any(queued.message.command.verb not in ONLY_TALK for queued in queue):
                 self._start_afresh()
-            threading.Thread(target=inbox.watch_for_stop, args=(job.stop_switch, done), daemon=True).start()
+            stop_watch = StopWatch(self._thread, inbox.now, job.stop_switch)
+            threading.Thread(target=stop_watch.keep_looking, args=(done,), daemon=True).start()
             self._handle_all(queue, done)
         finally:
             done.set()

@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 
 from ..core.change import Change, Request
+from ..core.discussion import Discussion
 from ..core.doubts import doubt_of_kind
 from ..core.renaming import rename_commits
 from ..core.run import Run
@@ -16,6 +17,7 @@ from ..loop.attachments import Attachment
 from ..settings import Settings
 from ..workspace import history
 from ..workspace.git import AUTHOR_EMAIL, AUTHOR_NAME, printable
+from .discussion import read_discussion
 from .events import Trigger
 from .payloads import Pull
 from .pull_watch import PullWatch
@@ -68,6 +70,9 @@ class Branch:
 
     def attachments_in(self, text: str) -> list[Attachment]:
         return self._finder.attachments.found_in(text)
+
+    def discussion(self, message_id: str) -> Discussion:
+        return read_discussion(self._thread, message_id, self.pushed, self._store.state.handled)
 
     def tips(self) -> tuple[str, str]:
         wanted = [self.name] if self.name else ["ccx", "ccx[/-]*"]

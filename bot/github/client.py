@@ -1,17 +1,18 @@
 """The few things that the bot does to issues, pull requests and their posts."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from typing import Any, TypeVar
 from urllib.parse import quote
 
-from .api import PAGE, Api
+from .api import Api
 from .markers import Marker
 from .payloads import Account, Comment, InlineComment, Post, Pull, PullReview
 
 THREADS = """query($owner: String!, $name: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) { reviewThreads(first: 100, after: $after) {
     pageInfo { hasNextPage endCursor } nodes { id isResolved comments(first: 1) { nodes { databaseId } } } } } } }"""
+LAST_EDIT = "query($id: ID!) { node(id: $id) { ... on Comment { lastEditedAt } } }"
 P = TypeVar("P", bound=Post)
 
 
@@ -19,8 +20,6 @@ class Client:
     def __init__(self, api: Api) -> None:
         self.api = api
         self._writers: dict[str, bool] = {}
-        self._news: list[Comment] = []
-        self._news_tag = ""
 
     def can_write(self, user: Account) -> bool:
         if user.type == "User" and user.login not in self._writers:
@@ -34,12 +33,9 @@ class Client:
     def comments(self, number: int) -> list[Comment]:
         return [Comment(**item) for item in self.api.pages(f"/issues/{number}/comments")]
 
-    def news_since(self, when: datetime) -> list[Comment]:
-        """The repository's latest comments. Asking costs none of the API's allowance while they stay the same."""
-        query = {"since": f"{when:%Y-%m-%dT%H:%M:%SZ}", "sort": "created", "direction": "desc", "per_page": PAGE}
-        self._news_tag, news = self.api.if_changed("/issues/comments", query, self._news_tag)
-        self._news = self._news if news is None else [Comment(**item) for item in news]
-        return self._news
+    def last_edit(self, comment: Comment) -> datetime | None:
+        edited = self.api.query("look for edits", LAST_EDIT, id=comment.node_id)["node"]["lastEditedAt"]
+        return datetime.fromisoformat(edited) if edited else None
 
     def reviews(self, number: int) -> list[PullReview]:
         return [PullReview(**item) for item in self.api.pages(f"/pulls/{number}/reviews")]
@@ -89,15 +85,19 @@ class Client:
 
     def set_resolved(self, number: int, wanted: dict[int, bool]) -> None:
         """`wanted` is keyed by the id of each thread's first comment."""
+        for first, thread_id, is_resolved in self.review_threads(number):
+            if wanted.get(first, is_resolved) != is_resolved:
+                self.api.mutate("unresolveReviewThread" if is_resolved else "resolveReviewThread", threadId=thread_id)
+
+    def review_threads(self, number: int) -> Iterator[tuple[int, str, bool]]:
+        """Of each: its first comment's id, its own, and whether it is resolved."""
         after = None
         while True:
             answer = self.api.query("list review threads", THREADS, number=number, after=after)
             page = answer["repository"]["pullRequest"]["reviewThreads"]
             for thread in page["nodes"]:
                 for first in thread["comments"]["nodes"]:
-                    if wanted.get(first["databaseId"], thread["isResolved"]) != thread["isResolved"]:
-                        name = "unresolveReviewThread" if thread["isResolved"] else "resolveReviewThread"
-                        self.api.mutate(name, threadId=thread["id"])
+                    yield first["databaseId"], thread["id"], thread["isResolved"]
             if not page["pageInfo"]["hasNextPage"]:
                 return
             after = page["pageInfo"]["endCursor"]

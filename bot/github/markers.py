@@ -6,7 +6,9 @@ from typing import Literal, cast, get_args
 
 from ..report.text import MARKER
 
-Kind = Literal["status", "summary", "answer", "reply", "round", "finding", "decision", "decisions", "pull", "end"]
+Kind = Literal[
+    "status", "summary", "answer", "reply", "round", "finding", "decision", "decisions", "thread", "pull", "end"
+]
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Marker:
     finding            the change, the finding
     decision           the change, the finding, which of its decisions
     decisions          the change, the implementer's turn
+    thread             the change, the implementer's turn, the first comment of a person's review thread
     pull, end          nothing: they enclose the bot's part of a description
     """
 

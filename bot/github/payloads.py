@@ -75,8 +75,14 @@ class Comment(Post):
 
 class InlineComment(Comment):
     path: str
-    line: int | None = None
+    subject_type: str | None = None  # "file" if it is about no line
+    start_line: int | None = None
+    line: int | None = None  # None once later commits have changed it
+    original_start_line: int | None = None
     original_line: int | None = None
+    start_side: str | None = None
+    side: str | None = None
+    diff_hunk: Text = ""
     pull_request_review_id: int | None = None
     in_reply_to_id: int | None = None
 

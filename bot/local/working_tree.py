@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..core.change import Change, Request
+from ..core.discussion import Discussion
 from ..core.run import Interruption, Run
 from ..core.state import Checkout, State
 from ..core.verdict import lasting_verdict
@@ -45,6 +46,9 @@ class WorkingTree:
         if base != head.commit and not (self._git.has(base) and self._workspace.edits_since(head.commit)):
             return False  # base had uncommitted work, which has gone
         return not change.files or bool(self._workspace.edits_since(base))
+
+    def discussion(self, message_id: str) -> Discussion:
+        return Discussion()
 
     def tips(self) -> tuple[str, str]:
         head = self._workspace.follow_head()

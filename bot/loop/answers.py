@@ -54,10 +54,17 @@ class Answer(Model):
             raise Unreadable(f"{place} {error['msg'].removeprefix('Value error, ')}".strip()) from None
 
 
+class ThreadAnswer(Model):
+    id: str
+    decision: Literal["DONE", "DECLINED", "ANSWERED"]
+    reason: str
+
+
 class Work(Answer):
     """One shape for every turn of the implementer: the schema is part of the prefix that the provider caches."""
 
     decisions: list[Decision] = []
+    replies: list[ThreadAnswer] = []
     summary: str
     not_done: list[str] = []
     title: OptionalText = None

@@ -1,12 +1,13 @@
 """The implementer's turn, and the merge with the target that may need one."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from ..agents import SessionLost
 from ..agents.caller import AgentCaller
 from ..core.calls import Session
 from ..core.change import Change, Task, Turn
+from ..core.discussion import Discussion
 from ..core.doubts import Doubt, doubts_for_implementer, is_red, standing_doubts
 from ..core.files import LeftOut
 from ..core.findings import Finding
@@ -20,6 +21,7 @@ from ..workspace.git import printable
 from .answers import Work
 from .asking import Exchange, Expected
 from .context import ContextFinder
+from .discussing import note_gaps, orders_in, replies_to, with_context
 from .location import ChangeLocation
 from .manner import manner_of
 from .prompting import Prompts
@@ -47,6 +49,16 @@ class Agenda:
     doubts: tuple[Doubt, ...] = ()
     red: bool = False
     conflict: Conflict | None = None
+    discussion: Discussion = field(default_factory=Discussion)
+
+    @property
+    def words(self) -> str:
+        """All that writers say in it."""
+        discussion = self.discussion
+        remarks = [*(remark for thread in discussion.threads for remark in thread.remarks), *discussion.remarks]
+        return "\n\n".join(
+            [self.task.text if self.task else "", *(each.text for each in remarks if each.by == "writer")]
+        )
 
 
 def agenda_for(change: Change, run: Run) -> Agenda:
@@ -83,7 +95,11 @@ class Implementing:
         self._left_out_here: set[str] = set()  # only this job's tree can show that one of these is gone
 
     def implement(self, change: Change, run: Run) -> None:
-        self._take_turn(change, run, agenda_for(change, run))
+        agenda = agenda_for(change, run)
+        if (task := agenda.task) and task.text:
+            agenda = replace(agenda, discussion=self._location.discussion(task.message))
+            note_gaps(run, agenda.discussion, task.text)
+        self._take_turn(change, run, agenda)
 
     def update(self, change: Change, run: Run) -> None:
         """Merges the target into the change. The implementer is called only for conflicts."""
@@ -110,7 +126,7 @@ class Implementing:
         exchange.commit = agenda.conflict.commit if agenda.conflict else change.head
         manner = manner_of(self._git, change.base) if change.has_target else None
         exchange.briefing = self._prompts.briefing(change, agenda.findings, manner)
-        exchange.context = self._finder.find(change, run, agenda.task.text if agenda.task else "")
+        exchange.context = self._finder.find(change, run, agenda.words)
 
         def prompt(_: AgentEnvironment, problem: str | None) -> str:
             session = change.session
@@ -135,7 +151,7 @@ class Implementing:
 
     def _record(self, change: Change, run: Run, agenda: Agenda, work: Work | None, written: list[str]) -> None:
         task = agenda.task
-        words = [change.request.text, *change.instructions, task.text if task else "", work.summary if work else ""]
+        words = [change.request.text, *change.instructions, agenda.words, work.summary if work else ""]
         snapshot = self._workspace.snapshot(written, "\n".join(words))
         turn = Turn(
             number=change.turn_count + 1,
@@ -157,18 +173,12 @@ class Implementing:
         elif merged or snapshot.tree != self._git.tree_of(change.head):
             self._commit(change, snapshot.tree, merged, self._subject(change, agenda, turn))
         turn.after = change.head
+        turn.replies = replies_to(agenda.discussion, work, turn) if work else []
         change.add_turn(turn)
         if change.session:
             change.session.commit = change.head
         change.left_out = self._still_left_out(change, snapshot, agenda, turn)
-        acted_on = turn.changed or (work and (work.question or work.not_done))
-        if (
-            task
-            and task.kind == "message"
-            and acted_on
-            and task.text not in (change.request.text, *change.instructions)
-        ):
-            change.instructions.append(task.text)
+        _keep_instructions(change, agenda, work, turn)
         if not work:
             change.task = task or (Task(kind="guidance") if turn.changed else None)
         elif unresolved and not work.question:
@@ -217,6 +227,17 @@ class Implementing:
             settled |= {name for doubt in agenda.doubts if doubt.kind == "files_left_out" for name in doubt.names}
         self._left_out_here |= {file.path for file in snapshot.left_out}
         return [file for file in change.left_out if file.doubtful and file.path not in settled] + snapshot.left_out
+
+
+def _keep_instructions(change: Change, agenda: Agenda, work: Work | None, turn: Turn) -> None:
+    """A message amends the request only if it led to more than an answer. A question is no standing order."""
+    newly_undone = work and change.files and set(work.not_done) - set(change.not_done)
+    if not agenda.task or not (turn.changed or newly_undone or (work and work.question)):
+        return
+    is_amendment = agenda.task.kind == "message" and agenda.task.text != change.request.text
+    message = [with_context(agenda.task.text, agenda.discussion)] if is_amendment else []
+    said = [*message, *orders_in(agenda.discussion, turn.replies)]
+    change.instructions = [*(old for old in change.instructions if old not in said), *said]
 
 
 def _take_answer(change: Change, agenda: Agenda, work: Work, turn: Turn) -> None:

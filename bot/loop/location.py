@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from ..core.change import Change, Request
+from ..core.discussion import Discussion
 from ..core.run import Run
 
 
 class ChangeLocation(Protocol):
     def request(self) -> Request | None:
         """The request as it stands now, if there is one besides the messages."""
+
+    def discussion(self, message_id: str) -> Discussion:
+        """What the writer of that message could see there, besides the change."""
 
     def tips(self) -> tuple[str, str]:
         """Base and head as they stand now, with whatever people have done to them."""

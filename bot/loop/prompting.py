@@ -8,6 +8,7 @@ from typing import Any
 from jinja2 import Environment
 
 from ..core.change import Change
+from ..core.discussion import Checks, Discussion
 from ..core.findings import Finding
 from ..report.rendering import environment
 from ..report.text import fenced, shorten
@@ -19,6 +20,8 @@ SHORTEST_INSTRUCTION = 1_000
 MOST_INSTRUCTIONS = 50
 ROOM_FOR_FINDINGS = 100_000
 MOST_CLOSED_FINDINGS = 30
+ROOM_FOR_REMARKS = 100_000
+ROOM_FOR_CHECKS = 60_000
 
 
 class Prompts:
@@ -56,6 +59,25 @@ def newest_that_fit(instructions: list[str]) -> list[str]:
     return kept
 
 
+def _fair_share(texts: list[str], room: int) -> int:
+    """The length to which the longest must be cut for all to fit."""
+    for number, length in enumerate(sorted(map(len, texts))):
+        if length > (share := room // (len(texts) - number)):
+            return share
+        room -= length
+    return max(map(len, texts), default=0)
+
+
+def _room_for_remarks(discussion: Discussion) -> int:
+    remarks = [*discussion.remarks, *(remark for thread in discussion.threads for remark in thread.remarks)]
+    texts = [*(remark.text for remark in remarks), *(thread.hunk for thread in discussion.threads)]
+    return _fair_share(texts, ROOM_FOR_REMARKS)
+
+
+def _room_for_checks(checks: Checks) -> int:
+    return _fair_share([text for check in checks.failed for text in (check.details, check.log)], ROOM_FOR_CHECKS)
+
+
 def _findings_that_matter(change: Change) -> list[Finding]:
     """A review closes what it does not uphold, so all that are open or rejected must be in its prompt."""
     closed = change.having("fixed", "withdrawn", "dismissed")[-MOST_CLOSED_FINDINGS:]
@@ -67,4 +89,5 @@ def _engine() -> Environment:
     engine = environment(__package__, "prompts")
     engine.filters |= {"fenced": fenced, "shorten": shorten}
     engine.globals["room_for_each"] = lambda findings: min(10_000, ROOM_FOR_FINDINGS // max(1, len(findings)) // 3)
+    engine.globals |= {"room_for_remarks": _room_for_remarks, "room_for_checks": _room_for_checks}
     return engine

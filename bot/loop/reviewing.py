@@ -5,6 +5,7 @@ import logging
 from ..agents.caller import AgentCaller
 from ..agents.runtimes import summariser_among
 from ..core.change import Change
+from ..core.discussion import Discussion
 from ..core.reviews import take_review
 from ..core.run import Run
 from ..errors import Fault, Stopped
@@ -71,12 +72,14 @@ class Reviewing:
         if not summary:
             run.note("summariser_failed")
 
-    def advise(self, change: Change, run: Run, words: str, earlier: list[str]) -> Advice:
+    def advise(self, change: Change, run: Run, words: str, earlier: list[str], discussion: Discussion) -> Advice:
         """The assistant reads the record and the code, and changes neither."""
         diff = diff_for_prompt(self._git, change.base, change.head, SUMMARY_DIFF_BYTES)
 
         def prompt(_: AgentEnvironment, problem: str | None) -> str:
-            return self._prompts.render("assistant", change, words=words, earlier=earlier, diff=diff, problem=problem)
+            return self._prompts.render(
+                "assistant", change, words=words, earlier=earlier, discussion=discussion, diff=diff, problem=problem
+            )
 
         exchange = Exchange(self._agents, change, run, "assistant", change.implementer)
         exchange.context = self._finder.find(change, run, words)

@@ -60,7 +60,7 @@ class Steps:
 
     def advise(self, change: Change, run: Run, words: str, earlier: list[str]) -> Advice:
         self._prepare(change, run)
-        return self._reviewing.advise(change, run, words, earlier)
+        return self._reviewing.advise(change, run, words, earlier, self._location.discussion(run.trigger))
 
     def _prepare(self, change: Change, run: Run) -> None:
         hosts = change.baseline.reached_hosts if change.baseline else []

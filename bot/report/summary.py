@@ -13,6 +13,7 @@ from . import Part, Reader
 from .evidence import evidence_rows
 from .findings import what_reproducer_shows
 from .headline import headline
+from .threads import thread_report
 from .warnings import warnings
 
 
@@ -29,10 +30,18 @@ def _summary(change: Change, run: Run, reader: Reader, found: Verdict) -> list[P
     if isinstance(found, verdicts.Answered | verdicts.Empty):
         heading = [headline(change, found)] if isinstance(found, verdicts.Empty) else []
         answers = [Part("summary.answer", turn=turn) for turn in turns_of(run, change) if turn.summary]
-        return [*heading, *answers, *_doubts(change, run, found), warned, _fold(change, run, [])]
+        return [
+            *heading,
+            *answers,
+            *thread_report(change, run, reader),
+            *_doubts(change, run, found),
+            warned,
+            _fold(change, run, []),
+        ]
     top = [headline(change, found), *_doubts(change, run, found), *_in_the_way(change, found), warned]
     evidence = _evidence(change) if change.files else []
     words = [Part("summary.own_words", turn=turn) for turn in _turns_to_quote(change, run)]
+    words += thread_report(change, run, reader)
     history = Part("summary.rounds", change=change, rows=_round_rows(change))
     if found.outcome == "passed":
         return [*top, *evidence, *words, _fold(change, run, [history]), Part("summary.how_to_change")]

@@ -11,9 +11,13 @@ PASS = {"verdict": "PASS", "findings": [], "upheld": []}
 
 
 def done(summary="Done.", *, question=None, not_done=(), title=None, **decisions):
-    """The implementer's answer. `F1="FIXED"` is a decision."""
+    """The implementer's answer. `F1="FIXED"` is a decision, and `T1="DONE"` a reply."""
     rulings = [{"id": name, "decision": says, "reason": f"My reason on {name}."} for name, says in decisions.items()]
-    return {"summary": summary, "question": question, "decisions": rulings, "not_done": [*not_done], "title": title}
+    decided = {
+        "decisions": [ruling for ruling in rulings if not ruling["id"].startswith("T")],
+        "replies": [ruling for ruling in rulings if ruling["id"].startswith("T")],
+    }
+    return {"summary": summary, "question": question, "not_done": [*not_done], "title": title} | decided
 
 
 def greet(text, **answer):

@@ -16,6 +16,7 @@ from ccx_loop.chat.driver import Driver
 from ccx_loop.core.builds import Build
 from ccx_loop.core.calls import Call, Usage
 from ccx_loop.core.change import Request
+from ccx_loop.core.discussion import Discussion
 from ccx_loop.core.doubts import doubt_of_kind, standing_doubts
 from ccx_loop.core.results import TestResults
 from ccx_loop.core.state import State, read_state
@@ -86,6 +87,7 @@ class Simulation:
         self.attachments = []
         self.state = State()
         self.stored = None
+        self.on_the_pull_request = Discussion()
         self.turns, self.reviews = [], []  # scripts; `script` may be replaced instead
         self.asked, self.built, self.commands, self.posts = [], [], [], []
         self.status = None  # the commit, and its status
@@ -259,6 +261,9 @@ class Simulation:
 
     def attachments_in(self, text):
         return [attachment for attachment in self.attachments if attachment.address in text]
+
+    def discussion(self, message_id):
+        return self.on_the_pull_request
 
     def tips(self):
         head = self.branch or self.main
