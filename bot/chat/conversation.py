@@ -38,7 +38,9 @@ class _Handling:
         self._opened: Change | None = None
 
     def dispatch(self) -> Run | None:
-        way = on_a_fork(self._route()) if self._driver.from_fork else self._route()
+        way = self._route()
+        if self._driver.from_fork:
+            way = on_a_fork(self._message.command, way)
         log.info("message %s goes to %s", self._message.id, way.handler)
         if way.handler not in ("advise", "reply", "status"):
             self._state.assistant_asked = False

@@ -81,11 +81,12 @@ def route(command: Command, state: State, *, early: bool = False) -> Route:
             return Route("reply", command.verb)
 
 
-def on_a_fork(way: Route) -> Route:
+def on_a_fork(command: Command, way: Route) -> Route:
     """A run there may neither edit nor execute, so whoever asks for that is told at once."""
     if way.handler == "start":
         return Route("review")
-    if way.handler in ("work", "guide", "fix", "accept", "update", "advise") or (way.handler == "switch" and way.text):
+    gives_a_task = way.handler in ("work", "guide", "advise") or (way.handler == "switch" and way.text)
+    if gives_a_task or command.verb in ("fix", "accept", "update"):
         return Route("reply", "declined_fork")
     return way
 
