@@ -26,6 +26,7 @@ class Attachments:
         self._thread = thread
         self._server = server_url
         self._stop_switch = stop_switch
+        self._outage = False  # one download has waited it out in vain, so the others do not
 
     def found_in(self, text: str) -> list[Attachment]:
         """Only GitHub's own uploads, so that no text can send the bot to another host."""
@@ -38,12 +39,15 @@ class Attachments:
 
     def _fetch(self, url: str, is_image: bool, most: int) -> bytes | None:
         """A public repository's needs no call to the API. A private one's files have no signed address."""
+        if self._outage:
+            return None
         try:
             content = download(url, most, self._stop_switch)
             if content is None and is_image and (signed := self._signed(url)):
                 content = download(signed, most, self._stop_switch)
         except Fault as fault:
             log.warning("%s could not be fetched: %s", url, fault)
+            self._outage = isinstance(fault, TemporaryFault)
             return None
         return content
 

@@ -4,9 +4,9 @@ import contextlib
 import itertools
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from ..core.change import Change, Request
+from ..core.change import Change, LinkedIssue, Request
 from ..core.discussion import Discussion
 from ..core.doubts import doubt_of_kind
 from ..core.renaming import rename_commits
@@ -73,6 +73,9 @@ class Branch:
 
     def discussion(self, message_id: str) -> Discussion:
         return read_discussion(self._thread, message_id, self.pushed, self._store.state.handled)
+
+    def issues_linked_in(self, message: str, known: Collection[int]) -> list[LinkedIssue]:
+        return self._finder.linked_issues.of_message(self._trigger.issue, message, {*known, *self._thread.numbers})
 
     def tips(self) -> tuple[str, str]:
         wanted = [self.name] if self.name else ["ccx", "ccx[/-]*"]

@@ -1,8 +1,8 @@
-"""The issues and pull requests of this repository that a request links to, as background."""
+"""The issues and pull requests of this repository that a request or a message links to, as background."""
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from markdown_it import MarkdownIt
 
@@ -34,8 +34,15 @@ class LinkedIssues:
             for number in self._numbers_in(text):
                 linkers.setdefault(number, []).append(author)
         linkers.pop(request.number, None)
-        numbers = list(linkers)
-        read = [self._read(number, linkers[number], request) for number in numbers[:MOST_ISSUES]]
+        return self._read_all(list(linkers), lambda number: any(map(self._client.can_write, linkers[number])), request)
+
+    def of_message(self, thread: Issue, message: str, known: Collection[int]) -> list[LinkedIssue]:
+        """Only writers send messages."""
+        numbers = [number for number in dict.fromkeys(self._numbers_in(message)) if number not in known]
+        return self._read_all(numbers, lambda _: True, thread)
+
+    def _read_all(self, numbers: list[int], vouched: Callable[[int], bool], event: Issue) -> list[LinkedIssue]:
+        read = [self._read(number, vouched, event) for number in numbers[:MOST_ISSUES]]
         return read + [LinkedIssue(number=number, withheld="too_many") for number in numbers[MOST_ISSUES:MOST_NAMED]]
 
     def _numbers_in(self, text: str) -> list[int]:
@@ -46,19 +53,17 @@ class LinkedIssues:
         words = [str(part.attrs.get("href", part.content)) for part in inline if part.type in ("text", "link_open")]
         return [int(number) for each in words for number in self._link.findall(each)]
 
-    def _read(self, number: int, linkers: list[Account], request: Issue) -> LinkedIssue:
+    def _read(self, number: int, vouched: Callable[[int], bool], event: Issue) -> LinkedIssue:
         try:
             found = self._client.api.call("GET", f"/issues/{number}")
             issue = Issue(**found)
             by_writer = self._client.can_write(issue.user)
             # A stranger's text is shown only if a writer pointed at it, and could have read it as it is now.
-            if not by_writer and (
-                issue.updated_at > request.updated_at or not any(map(self._client.can_write, linkers))
-            ):
+            if not by_writer and (issue.updated_at > event.updated_at or not vouched(number)):
                 return LinkedIssue(number=number, withheld="stranger")
             comments = self._client.comments(number) if found.get("comments") else []
             comments = [comment for comment in comments if not Marker.of(comment.body)]
-            shown = [comment for comment in comments if self._may_be_shown(comment, issue, request)]
+            shown = [comment for comment in comments if self._may_be_shown(comment, issue, event)]
         except Fault as fault:
             log.info("the linked issue %d could not be read: %s", number, fault)
             return LinkedIssue(number=number, withheld="unreachable")
@@ -70,8 +75,8 @@ class LinkedIssues:
             withheld_comments=len(comments) - len(shown),
         )
 
-    def _may_be_shown(self, comment: Comment, issue: Issue, request: Issue) -> bool:
-        by_its_author = comment.user == issue.user and comment.updated_at <= request.updated_at
+    def _may_be_shown(self, comment: Comment, issue: Issue, event: Issue) -> bool:
+        by_its_author = comment.user == issue.user and comment.updated_at <= event.updated_at
         return by_its_author or self._client.can_write(comment.user)
 
 

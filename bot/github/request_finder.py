@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from ..chat.commands import parse
 from ..core.change import Request
 from ..errors import Fault, StopSwitch
+from ..loop.attachments import NOT_SHOWN
 from ..loop.prompting import newest_that_fit
 from ..loop.request import LARGEST_REQUEST, request_from, request_text
 from ..workspace.git import printable
@@ -18,7 +19,7 @@ from .payloads import Comment, Issue
 from .remote import Remote
 from .retrying import TemporaryFault
 from .thread import Thread
-from .visible import IMAGE, plain, visible
+from .visible import plain, visible
 
 _LINK = re.compile(r"(https?://[^\s()<>\"']+/request\.md)(?![\w/]|\.\w)", re.IGNORECASE)
 _PATH = re.compile(r"(?<![\w./@:-])(?:\./|/)?((?:[\w.@-]+/)*request\.md)(?![\w/]|\.\w)", re.IGNORECASE)
@@ -34,14 +35,14 @@ class RequestFinder:
         self._stop_switch = stop_switch
         self._repository_url = repository_url
         self.attachments = Attachments(thread, repository_url.rsplit("/", 2)[0], stop_switch)
-        self._linked_issues = LinkedIssues(thread.client, repository_url)
+        self.linked_issues = LinkedIssues(thread.client, repository_url)
 
     def on_issue(self, issue: Issue, base: str) -> Request:
         body = visible(issue.body)
         comments = self._earlier_comments(issue)
         said = [(comment.user, visible(comment.body)) for comment in comments if self._counts(comment, issue)]
         request = self._from_issue(issue, base, body, [text for _, text in said], self._as_text(comments, issue))
-        request.linked = self._linked_issues.of(issue, [(issue.user, plain(issue.title)), (issue.user, body), *said])
+        request.linked = self.linked_issues.of(issue, [(issue.user, plain(issue.title)), (issue.user, body), *said])
         return request
 
     def _from_issue(self, issue: Issue, base: str, body: str, said: list[str], comments: list[str]) -> Request:
@@ -62,7 +63,7 @@ class RequestFinder:
 
     def on_pull(self, pull: Issue, base: str, head: str) -> Request:
         request = self._from_pull(pull, base, head)
-        request.linked = self._linked_issues.of(pull, [(pull.user, plain(pull.title)), (pull.user, visible(pull.body))])
+        request.linked = self.linked_issues.of(pull, [(pull.user, plain(pull.title)), (pull.user, visible(pull.body))])
         return request
 
     def _from_pull(self, pull: Issue, base: str, head: str) -> Request:
@@ -146,5 +147,5 @@ def _file_text(data: bytes, source: str) -> str:
 
 def _request(issue: Issue, source: str, parts: list[str]) -> Request:
     request = request_from("\n\n".join(filter(None, parts)), source, plain(issue.title))
-    request.unseen_images = request.text.count(IMAGE)
+    request.unseen_images = request.text.count(NOT_SHOWN)
     return request

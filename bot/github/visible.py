@@ -7,14 +7,15 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
-IMAGE = "[image not shown]"
+from ..loop.attachments import NOT_SHOWN
+
 # Its address is only an id, so it can hide no words.
 UPLOADED_IMAGE = (
     r"https?://[\w.:-]+/(?:(?:user-attachments/assets|[\w.-]+/[\w.-]+/assets/\d+)/[0-9a-f-]{36}"
     r"|(?:storage/user/\d+/files|\d+)/[0-9a-f-]{36,50}(?:\.[A-Za-z]{3,4})?)"
 )
-_IMAGE_SOURCE = re.compile(rf"""(?:\]\(\s*<?|\ssrc\s*=\s*["']?)({UPLOADED_IMAGE})""", re.IGNORECASE)
 _TAG = r"""(?P<tag></?(?P<name>[A-Za-z][\w-]*)(?:\s+[^\s"'<>=]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"'<>]+))?)*\s*/?>)"""
+_ATTRIBUTE = re.compile(r"""([^\s"'<>=]+)\s*=\s*("[^"]*"|'[^']*'|[^\s"'<>]+)""")
 _IN_HTML = re.compile(rf"<!--.*?(?:-->|\Z)|<[?!].*?(?:>|\Z)|{_TAG}", re.DOTALL)
 # In a paragraph, whichever starts first wins, as in Markdown: what looks like HTML inside code is shown.
 _IN_TEXT = re.compile(
@@ -102,11 +103,20 @@ def _row(row: str, columns: int) -> str:
 def _shown(found: re.Match[str]) -> str:
     part = found.groupdict()
     if part.get("image") or (part["name"] or "").lower() == "img":
-        source = _IMAGE_SOURCE.search(found[0])
-        return f"[image: {source[1]}]" if source else IMAGE
+        source = _source_of(found[0])
+        return f"[image: {source}]" if re.fullmatch(UPLOADED_IMAGE, source) else NOT_SHOWN
     if part["tag"]:  # its attributes are not shown
         return f"<{'/' * part['tag'].startswith('</')}{part['name']}>"
     return part.get("shown") or part.get("link") or ""
+
+
+def _source_of(image: str) -> str:
+    """The one that is shown, whatever its description holds."""
+    if image.startswith("<"):
+        sources = [value for name, value in _ATTRIBUTE.findall(image) if name.lower() == "src"]
+        return sources[0].strip("\"'") if sources else ""
+    parts = MarkdownIt().parseInline(image)[0].children or []
+    return next((str(part.attrs["src"]) for part in parts if part.type == "image"), "")
 
 
 def _rewrite(lines: list[str | None], span: list[int], text: str | None) -> None:

@@ -1,16 +1,19 @@
 """The user's own tree, as the place where a change lives."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from pathlib import Path
 
-from ..core.change import Change, Request
+from ..core.change import Change, LinkedIssue, Request
 from ..core.discussion import Discussion
 from ..core.run import Interruption, Run
 from ..core.state import Checkout, State
 from ..core.verdict import lasting_verdict
 from ..errors import Mistake
+from ..loop.attachments import Attachment
 from ..workspace.git import printable
 from ..workspace.in_place import Head, InPlace
 from .fork_point import fork_point
+from .pictures import pictures_in
 from .state_file import StateFile
 
 WRITTEN_BY_INIT = ".github/workflows/ccx-loop.yml"  # trying the bot before committing this is only natural
@@ -26,6 +29,13 @@ class WorkingTree:
 
     def request(self) -> Request | None:
         return self._request
+
+    def attachments_in(self, text: str) -> list[Attachment]:
+        beside_request = [Path(self._request.source).parent] if self._request else []
+        return pictures_in(text, [*beside_request, Path()])
+
+    def issues_linked_in(self, message: str, known: Collection[int]) -> list[LinkedIssue]:
+        return []
 
     def holds(self, state: State) -> bool:
         """False once the user has committed, or put away, what that state's last run left."""

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from .images import size_of
 
+NOT_SHOWN = "[image not shown]"  # stands in a text for one that the bot will not fetch
 MOST_ATTACHMENTS = 10
 LARGEST_FILE = 10_000_000
 LARGEST_IMAGE = 3_750_000  # providers take 5 MB, once it is in base64

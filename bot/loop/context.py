@@ -1,17 +1,18 @@
 """What an agent knows besides the change itself: the repository's rules and skills, and what people attached."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ..core.change import Change
+from ..core.change import Change, LinkedIssue
 from ..core.run import Run
 from ..workspace import AgentEnvironment
 from ..workspace.git import Git
 from ..workspace.user_files import UserFiles
-from .attachments import Attached, Attachment, Fetcher
+from .attachments import NOT_SHOWN, Attached, Fetcher
 from .location import ChangeLocation
 from .rules import RuleBook, Rules
 from .skills import FOLDERS, Skills, skills_in
+
+MOST_LINKED = 20
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Context:
     rules: Rules = field(default_factory=Rules)
     skills: Skills = field(default_factory=Skills)
     attached: Attached = field(default_factory=Attached)
+    linked: list[LinkedIssue] = field(default_factory=list)  # by the message of this step
 
     def write_files(self, environment: AgentEnvironment) -> None:
         """Outside the tree, where the change cannot have touched them."""
@@ -36,16 +38,25 @@ class ContextFinder:
         self._fetcher = Fetcher()
         self._from_base: dict[str, tuple[RuleBook, Skills]] = {}
 
-    def find(self, change: Change, run: Run, words: str = "") -> Context:
+    def find(self, change: Change, words: str = "") -> Context:
         """`words` are a person's, for this step alone."""
         texts = [words, change.request.text, *reversed(change.instructions)]
-        found_in: Callable[[str], list[Attachment]] = getattr(self._location, "attachments_in", lambda _: [])
-        attached = self._fetcher.gather(each for text in texts for each in found_in(text))
-        for address, why in attached.missing.items():
+        attached = self._fetcher.gather(each for text in texts for each in self._location.attachments_in(text))
+        linked = self._location.issues_linked_in(words, [issue.number for issue in change.request.linked if issue.text])
+        return Context(self.rules(change), self._read(change.base)[1], attached, linked)
+
+    def find_and_record(self, change: Change, run: Run, words: str = "") -> Context:
+        """People are told once of what the agents did not get. Later steps get the issues that `words` link."""
+        context = self.find(change, words)
+        for address, why in context.attached.missing.items():
             if address not in change.missing_attachments:
                 change.missing_attachments.append(address)
                 run.note(f"attachment_{why}", address)
-        return Context(self.rules(change), self._read(change.base)[1], attached)
+        if NOT_SHOWN in words:
+            run.note("image_not_uploaded")
+        by_number = {issue.number: issue for issue in (*change.request.linked, *context.linked)}
+        change.request.linked = list(by_number.values())[:MOST_LINKED]
+        return context
 
     def rules(self, change: Change) -> Rules:
         return self._read(change.base)[0].for_change([file.path for file in change.files])

@@ -126,7 +126,7 @@ class Implementing:
         exchange.commit = agenda.conflict.commit if agenda.conflict else change.head
         manner = manner_of(self._git, change.base) if change.has_target else None
         exchange.briefing = self._prompts.briefing(change, agenda.findings, manner)
-        exchange.context = self._finder.find(change, run, agenda.words)
+        exchange.context = self._finder.find_and_record(change, run, agenda.words)
 
         def prompt(_: AgentEnvironment, problem: str | None) -> str:
             session = change.session

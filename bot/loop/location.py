@@ -1,11 +1,12 @@
 """Where a change lives: on a branch on GitHub, or in a working tree."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Protocol
 
-from ..core.change import Change, Request
+from ..core.change import Change, LinkedIssue, Request
 from ..core.discussion import Discussion
 from ..core.run import Run
+from .attachments import Attachment
 
 
 class ChangeLocation(Protocol):
@@ -14,6 +15,12 @@ class ChangeLocation(Protocol):
 
     def discussion(self, message_id: str) -> Discussion:
         """What the writer of that message could see there, besides the change."""
+
+    def attachments_in(self, text: str) -> list[Attachment]:
+        """The images and files that a request or a message brings along."""
+
+    def issues_linked_in(self, message: str, known: Collection[int]) -> list[LinkedIssue]:
+        """Those that a writer's message links to, other than the known ones."""
 
     def tips(self) -> tuple[str, str]:
         """Base and head as they stand now, with whatever people have done to them."""

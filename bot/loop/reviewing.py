@@ -49,7 +49,7 @@ class Reviewing:
                 raise Unreadable(f"it upheld {', '.join(unknown)}, which is not an earlier finding")
 
         exchange = Exchange(self._agents, change, run, "reviewer", change.reviewer)
-        exchange.context = self._finder.find(change, run)
+        exchange.context = self._finder.find_and_record(change, run, run.focus)
         review = exchange.answer(Expected(Review, upholds_only_known_findings), prompt)
         round = take_review(change, review.findings, review.upheld, review.proofs)
         round.unshown = diff.unshown
@@ -82,5 +82,10 @@ class Reviewing:
             )
 
         exchange = Exchange(self._agents, change, run, "assistant", change.implementer)
-        exchange.context = self._finder.find(change, run, words)
-        return exchange.answer(Expected(Advice), prompt)
+        exchange.context = self._finder.find(change, words)
+        advice = exchange.answer(Expected(Advice), prompt)
+        if advice.action == "delegate":  # the implementer gets this text in place of the words
+            attached = exchange.context.attached
+            addresses = [*(each.address for each in attached.given), *attached.missing]
+            advice.text += "".join(f"\n\nAttached: {each}" for each in addresses if each in words)
+        return advice

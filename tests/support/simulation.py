@@ -265,6 +265,9 @@ class Simulation:
     def discussion(self, message_id):
         return self.on_the_pull_request
 
+    def issues_linked_in(self, message, known):
+        return []
+
     def tips(self):
         head = self.branch or self.main
         if self.parked and (not self.branch or self.git.contains(self.parked, self.branch)):

@@ -1,4 +1,4 @@
-"""Images that people drop into a post. A private repository's are served only at signed addresses, found in its HTML."""
+"""Images dropped into a post. A private repository's are served only at the signed addresses in its HTML."""
 
 import re
 import uuid
