@@ -42,6 +42,10 @@ def _about_the_build(change: Change) -> Iterator[Part]:
     was_red = change.baseline and not change.baseline.passed and not could_not_start(change.baseline)
     if was_red and not only_old_failures(change):  # a doubt says that
         yield Part("warnings.red_baseline")
+    if change.baseline and not change.clean_trees:
+        in_change = {file.path for file in change.files}
+        if files := [path for path in change.baseline.changed_files if path not in in_change]:
+            yield Part("warnings.changed_during_baseline", files=files)
     if change.known.checks and isinstance(change.known.checks.new_tests, Failed):
         yield Part("warnings.new_tests_pass_before", files=change.test_edits.new)
     if change.build and not change.build.passed and DIRECT_CONNECTION in change.build.blocked_hosts:

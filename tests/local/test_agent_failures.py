@@ -97,7 +97,8 @@ def test_ctrl_c_keeps_the_work_and_ends_what_the_agent_started(project, models, 
 @pytest.mark.slow
 def test_an_agent_that_crashes_leaves_the_patch_and_a_remedy(project, models):
     def kill_the_cli(_):
-        (cli,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        (cli,) = (child for child in children if Path("/proc", child, "exe").resolve().name == "claude")
         os.kill(int(cli), signal.SIGKILL)
         return Hang()
 

@@ -1,53 +1,12 @@
 """`ccx-loop chat`, and approvals at the terminal."""
 
-import os
-import pty
-import subprocess
-import threading
-
 import pytest
 
-from support.local import CCX_LOOP
-from support.models import Hang
+from support.models import Hang, Write
 from support.script import PASS, defect, done, greet, issues, one_round, wait_until
+from support.terminal import Terminal
 
-
-class Terminal:
-    """A real pseudo-terminal, which is the program's controlling one, so Ctrl-C is a signal."""
-
-    def __init__(self, project, *args, **env):
-        self._keys, theirs = pty.openpty()
-        self.process = subprocess.Popen(
-            ["setsid", "--ctty", "--wait", CCX_LOOP, *args],
-            cwd=project.path,
-            env=project.env | {"TERM": "xterm"} | env,
-            **dict.fromkeys(("stdin", "stdout", "stderr"), theirs),
-        )
-        os.close(theirs)
-        self.screen, self._read = "", 0
-        threading.Thread(target=self._watch, daemon=True).start()
-
-    def _watch(self):
-        try:
-            while chunk := os.read(self._keys, 65536):
-                self.screen += chunk.decode(errors="replace")
-        except OSError:
-            return
-
-    def expect(self, words):
-        wait_until(lambda: words in self.screen[self._read :])
-        self._read = self.screen.index(words, self._read) + len(words)
-
-    def type(self, keys):
-        os.write(self._keys, keys.encode())
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.process.kill()
-        self.process.wait()
-        os.close(self._keys)
+TRACEBACK = 'Traceback (most recent call last):\n  File "calc.py", line 2, in mean\nZeroDivisionError: division by zero'
 
 
 @pytest.mark.slow
@@ -101,6 +60,7 @@ def test_run_asks_for_approval_at_the_terminal(project, models):
         terminal.expect("Waiting for your approval")
         terminal.expect("ccx> ")
         terminal.type("/ccx fix\n")
+        terminal.expect("Passed: ready for your review")
 
         assert terminal.process.wait(60) == 0
 
@@ -114,3 +74,57 @@ def test_state_from_a_newer_release_is_refused_untouched(project, models):
     assert ran.code == 1
     assert "newer format version 99" in ran.err
     assert project.read(".ccx-loop/state.json") == '{"version": 99}'
+
+
+@pytest.mark.slow
+def test_a_paste_is_one_message_whether_or_not_the_terminal_marks_it(project, models):
+    log = "the log says\n\n/ccx new\n\tand stops"
+    models.script(implementer=[done("The list is empty."), done("That is a command."), done("Likewise.")])
+    with Terminal(project, "chat") as terminal:
+        terminal.expect("ccx> ")
+        terminal.type(f"{TRACEBACK}\n")
+        terminal.expect("The list is empty.")
+        terminal.expect("ccx> ")
+        terminal.type(f"\x1b[200~{log}\x1b[201~")
+        terminal.expect("and stops")
+        terminal.type(", why?\n")
+        terminal.expect("That is a command.")
+        terminal.expect("ccx> ")
+        terminal.type("no newline\nat the end")
+        terminal.expect("...> ")
+        terminal.type("\n")
+        terminal.expect("Likewise.")
+
+    traceback, marked, unfinished = (seen.prompt for seen in models.seen)
+    assert TRACEBACK in traceback
+    assert f"{log}, why?" in marked
+    assert "no newline\nat the end" in unfinished
+
+
+@pytest.mark.slow
+def test_a_long_step_shows_time_and_cost_and_a_closed_terminal_keeps_the_work(project, models):
+    models.script(implementer=[Write("greeting.txt", "half\n"), Hang()])
+    with Terminal(project, "run") as terminal:
+        terminal.expect("Claude is working… (")
+        terminal.expect("Claude is working: ")
+        terminal.expect(" s, $0.01 so far")
+        terminal.close()
+
+        assert terminal.process.wait(30) == 8
+
+    (folder,) = project.path.glob(".ccx-loop/run-*")
+    assert "+half" in (folder / "change.patch").read_text()
+    assert "The run was cancelled" in (folder / "SUMMARY.md").read_text()
+
+
+@pytest.mark.slow
+def test_a_change_that_is_discarded_at_the_approval_prompt_gets_a_message(project, models):
+    models.script(implementer=greet("hello world"), reviewer=[issues(defect())])
+    with Terminal(project, "run", "--approval") as terminal:
+        terminal.expect("ccx> ")
+        project.git("checkout", "--", ".")
+        terminal.type("/ccx fix\n")
+        terminal.expect("The change is no longer in the working tree.")
+
+        assert terminal.process.wait(30) == 2
+    assert "Traceback" not in terminal.screen

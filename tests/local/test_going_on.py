@@ -26,7 +26,9 @@ def test_continue_keeps_the_build_that_the_run_began_with(failing, models):
 
 
 @slow
-def test_a_new_build_command_is_run_before_anything_passes(failing):
+def test_a_new_build_command_is_run_before_anything_passes(failing, models):
+    models.script(implementer=[done()])
+
     ran = failing.run("run", "--continue", VERIFY_CMD="sh ./check.sh")
 
     assert ran.code == 5
@@ -49,11 +51,10 @@ def test_the_users_own_edits_are_never_called_passed_unchecked(project, models):
         project.write({"greeting.txt": "broken\n"})
         return PASS
 
-    models.script(implementer=greet("hello world"), reviewer=[edit_meanwhile])
-    assert "has changes after" in project.run().out
-    models.script(implementer=[done()], reviewer=[PASS])
+    models.script(implementer=[*greet("hello world"), done()], reviewer=[edit_meanwhile, PASS])
 
-    assert project.run("run", "--continue").code == 5
+    assert project.run().code == 5
+    assert "+broken" in models.asked("reviewer")[1].prompt
 
 
 @slow
@@ -85,12 +86,12 @@ def test_an_ignored_file_stays_private_when_gitignore_is_rewritten(project, mode
 
 
 @slow
-def test_an_edit_to_a_file_that_the_build_created_is_reported(project, models):
+def test_an_edit_to_a_file_that_the_build_created_is_delivered(project, models):
     models.script(implementer=[Write("made.txt", "edited"), *greet("hello world")], reviewer=[PASS])
 
     ran = project.run(SETUP_CMD="[ -e made.txt ] || echo made > made.txt")
 
-    assert "Not in the change, because the build created them: `made.txt`" in ran.out
+    assert (ran.code, ran.files) == (0, ["greeting.txt", "made.txt"])
 
 
 @slow

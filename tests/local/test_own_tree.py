@@ -43,12 +43,13 @@ def test_an_edit_inside_a_submodule_is_reported_and_its_pointer_stays(project, m
         project.git("-C", "vendor/lib", *command)
     project.git("add", "vendor/lib")
     project.commit({".gitmodules": '[submodule "lib"]\npath = vendor/lib\nurl = ./lib\n'})
-    models.script(implementer=[Write("vendor/lib/lib.txt", "mine\n"), *greet("hello world")], reviewer=[PASS])
+    turns = [Write("vendor/lib/lib.txt", "mine\n"), *greet("hello world"), done("It has to be there.")]
+    models.script(implementer=turns, reviewer=[PASS])
 
     ran = project.run()
 
-    assert [file["path"] for file in ran.result["files"]] == ["greeting.txt"]
-    assert "submodule `vendor/lib` cannot be delivered" in ran.out
+    assert (ran.code, ran.files) == (9, ["greeting.txt"])
+    assert "`vendor/lib` (edits inside a submodule cannot be delivered)" in ran.out
 
 
 def test_the_implementer_may_run_the_build_and_denials_are_listed(project, models):
@@ -74,20 +75,18 @@ def test_the_build_runs_for_the_implementer_and_what_it_writes_is_not_the_change
 
     assert "BUILD-42" in models.asked("implementer")[1].text
     assert [file["path"] for file in ran.result["files"]] == ["greeting.txt"]
-    assert project.read("stamp.txt") == "never built\n"
-    assert list(ran.folder.glob("*-changed-by-build/stamp.txt"))
+    assert project.read("stamp.txt") != "never built\n", "nothing is put back"
+    assert "`stamp.txt` changed during the first build" in ran.out
 
     project.commit({"greeting.txt": "hello world\n"})
     assert project.run("check").code == 0, "what the build left does not make the tree dirty"
 
 
-def test_whatever_the_agent_does_to_git_the_files_are_the_change(project, models):
+def test_staged_loose_and_nested_files_are_all_the_change(project, models):
     allow_everything(project)
-    start = project.git("rev-parse", "HEAD")
-    commit = "git -c user.name=agent -c user.email=agent@example.com commit -qam one"
     models.script(
         implementer=[
-            Run(f"git switch -qc fix/x && echo committed > greeting.txt && {commit} && echo loose > loose.txt"),
+            Run("echo staged > greeting.txt && git add greeting.txt && echo loose > loose.txt"),
             Run("git init -q crate && echo nested > crate/lib.rs"),
             Run("mkdir -p crate/target/debug && touch crate/target/CACHEDIR.TAG crate/target/debug/binary"),
             done(),
@@ -98,8 +97,20 @@ def test_whatever_the_agent_does_to_git_the_files_are_the_change(project, models
     ran = project.run()
 
     assert [file["path"] for file in ran.result["files"]] == ["crate/lib.rs", "greeting.txt", "loose.txt"]
-    assert (project.git("branch", "--show-current"), project.git("rev-parse", "HEAD")) == ("main", start)
-    assert project.read("greeting.txt") == "committed\n"
+    assert (ran.code, project.read("greeting.txt")) == (0, "staged\n")
+
+
+@pytest.mark.slow
+def test_an_agent_that_moves_head_stops_the_run_and_its_commit_can_be_reviewed(project, models):
+    allow_everything(project)
+    commit = "git -c user.name=agent -c user.email=agent@example.com commit -qam one"
+    models.script(implementer=[Run(f"git switch -qc fix/x && echo broken > greeting.txt && {commit}"), done()])
+
+    assert project.run().code == 8
+
+    assert project.git("show", "fix/x:greeting.txt") == "broken"
+    models.script(reviewer=[PASS])
+    assert project.run("review").code == 5
 
 
 @pytest.mark.parametrize("implementer", ["claude", "codex"])

@@ -24,6 +24,14 @@ class Ran:
         return json.loads((self.folder / "result.json").read_text())
 
     @property
+    def files(self):
+        return [file["path"] for file in self.result["files"]]
+
+    @property
+    def doubts(self):
+        return {doubt["kind"]: doubt["about"] for doubt in self.result["doubts"]}
+
+    @property
     def patch(self):
         return (self.folder / "change.patch").read_text(errors="replace")
 
@@ -55,18 +63,20 @@ class Project:
         self.git("add", "--", *files)
         self.git("commit", "--quiet", "--message", "Work by a person")
 
-    def start(self, *args, program=CCX_LOOP, **env):
+    def start(self, *args, program=CCX_LOOP, folder=".", **env):
         """A variable set to None is left out."""
         env = {name: value for name, value in (self.env | env).items() if value is not None}
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        return subprocess.Popen([program, *(args or ["run"])], cwd=self.path, env=env, encoding="utf-8", **pipes)
+        return subprocess.Popen(
+            [program, *(args or ["run"])], cwd=self.path / folder, env=env, encoding="utf-8", **pipes
+        )
 
     def finish(self, process, typed=""):
         try:
             out, err = process.communicate(typed, timeout=120)
         finally:
             process.kill()
-        assert "Traceback" not in out + err, out + err
+        assert "Traceback (most recent call last)" not in out + err, out + err
         return Ran(process.returncode, out, err, max(self.path.glob(".ccx-loop/run-*"), default=None))
 
     def run(self, *args, typed="", **env):

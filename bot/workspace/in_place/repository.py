@@ -1,6 +1,5 @@
 """The user's own repository, which the bot only looks at."""
 
-import hashlib
 import os
 import shutil
 import subprocess
@@ -9,6 +8,9 @@ from pathlib import Path
 
 from ...errors import Mistake
 from ..git import Git, paths_in
+
+# Outside refs/, so each work tree has its own, and neither `git log --all` nor `git push --mirror` finds it.
+KEEPING_REF = "CCX_LOOP_HEAD"
 
 
 def find_repository(folder: Path) -> Git:
@@ -20,10 +22,8 @@ def find_repository(folder: Path) -> Git:
         said = found.stderr.decode(errors="replace").partition("\n")[0]
         raise Mistake(f"This is not a git work tree ({said}).", "Change to your repository, or run `git init`.")
     top, git_dir = os.fsdecode(found.stdout).splitlines()
-    # Work trees share their refs, so each gets one of its own. It is no branch, and no push takes it along.
-    name = hashlib.sha256(os.fsencode(Path(git_dir).name)).hexdigest()[:8]
     env = {**os.environ, "GIT_OPTIONAL_LOCKS": "0"}
-    return Git(Path(git_dir), env, cwd=Path(top), keeping_ref=f"refs/ccx-loop-snapshots/{name}")
+    return Git(Path(git_dir), env, cwd=Path(top), keeping_ref=KEEPING_REF)
 
 
 @dataclass(frozen=True)
