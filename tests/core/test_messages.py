@@ -91,7 +91,9 @@ def test_prompts_stay_bounded_however_much_there_is_to_see(passed):
     log = Remark("writer", "maintainer", "x" * 63_000)
     threads = [replace(thread(n, ""), remarks=(log,) * 17, hunk="y" * 63_000) for n in range(2, 51)]
     checks = Checks((FailedCheck("z" * 999, "z" * 130_000, "z" * 26_000),) * 500)
-    passed.on_the_pull_request = Discussion((log,) * 17, (thread(1, "A short note stays whole."), *threads), checks=checks)
+    passed.on_the_pull_request = Discussion(
+        (log,) * 17, (thread(1, "A short note stays whole."), *threads), checks=checks
+    )
     replies = {f"T{n}": "DONE" for n in range(1, 51)}
 
     passed.say("/ccx address the review", code("old", "stable", "all", **replies), reviews=[PASS])
