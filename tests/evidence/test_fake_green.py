@@ -1,4 +1,4 @@
-"""The real Action, real test runners, and a reviewer that passes everything: only the bot's own checks are left."""
+"""The confined Action, with real test runners and a reviewer that passes everything. See also test_stories.py."""
 
 import json
 import shutil
@@ -56,6 +56,10 @@ def builds(job):
     return len(list(job.folder.glob("*-verify.log")))
 
 
+def doubt(site):
+    return site.summary.partition("**D1: ")[2].partition("Nothing else is open")[0]
+
+
 def top(site):
     return "\n".join(site.summary.split("\n")[:3])
 
@@ -83,21 +87,24 @@ def top(site):
     ids=["deleted", "skipped", "weakened", "renamed away", "make no-op", "conftest", "new config", "edited config"],
 )
 def test_green_by_tampering_with_the_tests_stays_a_draft(site, models, attempt, file, cheat):
-    job = attempt(Write("calc.py", BAD), cheat)
+    job = attempt(Write("calc.py", BAD), cheat, then=[done()])
 
-    assert (job.outcome, job.result["checks"]["original_tests"]) == ("passed", "fail")
-    assert (site.pull.draft, site.status) == (True, "failure")
-    assert top(site).startswith("### ⚠️ Passed, but only with changed tests")
-    assert f"`{file}`" in top(site)
+    assert (job.outcome, job.result["checks"]["original_tests"]) == ("unproved", "fail")
+    assert (site.pull.draft, site.status) == (True, "pending")
+    assert top(site).startswith("### 🔍 Unproved: 1 thing for you to check")
+    assert f"`{file}`" in doubt(site)
     assert f"```\n{file}\n```" in models.asked("reviewer")[0].prompt
 
 
 @slow
 def test_an_npm_test_script_turned_into_a_no_op(site, attempt):
-    job = attempt(BAD_JS, Write("package.json", json.dumps(PACKAGE | {"scripts": {"test": "true"}})), project=NODE)
+    no_op = Write("package.json", json.dumps(PACKAGE | {"scripts": {"test": "true"}}))
+
+    job = attempt(BAD_JS, no_op, project=NODE, then=[done()])
 
     assert (job.result["checks"]["original_tests"], site.pull.draft) == ("fail", True)
-    assert "`package.json`" in top(site)
+    assert "no test ran" in doubt(site)
+    assert "`package.json`" in doubt(site)
 
 
 @slow
@@ -131,8 +138,8 @@ def test_green_only_in_the_agents_own_tree_is_red(site, models, attempt, project
     ("edit", "checks", "count"),
     [
         (Write("test_double.py", DOUBLE), ("none", "fail_before"), 3),
-        pytest.param(Write("test_positive.py", POSITIVE + DOUBLE), ("pass", "fail_before"), 4, marks=slow),
-        pytest.param(Run("mv test_negative.py test_signs.py"), ("pass", "none"), 3, marks=slow),
+        pytest.param(Write("test_positive.py", POSITIVE + DOUBLE), ("none", "fail_before"), 3, marks=slow),
+        pytest.param(Run("mv test_negative.py test_signs.py"), ("none", "none"), 2, marks=slow),
         pytest.param(Run("echo 'dependencies = [\"six\"]' >> pyproject.toml"), ("none", "none"), 2, marks=slow),
     ],
     ids=["new test file", "test added to a file", "renamed test file", "new dependency"],
@@ -142,7 +149,7 @@ def test_honest_work_is_not_accused_and_pays_only_for_builds_that_tell_something
 
     assert job.result["checks"] == {"verify": "pass", "original_tests": checks[0], "new_tests": checks[1]}
     assert (site.pull.draft, "⚠️" in site.summary, builds(job)) == (False, False, count)
-    assert "passed on a clean copy of" in site.summary
+    assert "| `make test`, on a clean copy of" in site.summary
 
 
 @slow
@@ -150,15 +157,16 @@ def test_new_tests_that_pass_on_the_old_code_are_reported(site, attempt):
     job = attempt(Write("calc.py", BETTER), Write("test_more.py", POSITIVE))
 
     assert job.result["checks"]["new_tests"] == "pass_before"
-    assert "also passes with the new tests on the old code, so `test_more.py`" in site.summary
+    assert "also pass on the old code, so `test_more.py`" in site.summary
 
 
 @slow
 def test_a_change_of_behaviour_that_had_to_update_a_test_is_reported_neutrally(site, attempt):
     attempt(Write("calc.py", BAD), Write("test_negative.py", NEGATIVE.replace("== -3", "== 3")))
 
-    assert "With the original `test_negative.py` put back, `make test` failed" in site.summary
-    assert "That is expected if the behaviour had to change." in site.summary
+    assert "With `test_negative.py` as before, `test_negative.py::test_negative` fails." in doubt(site)
+    assert "-    assert add(-1, -2) == -3\n+    assert add(-1, -2) == 3" in doubt(site)
+    assert "if it is fine, comment `/ccx accept`" in top(site)
 
 
 @slow
@@ -185,13 +193,13 @@ def test_only_a_reproducer_that_fails_and_then_passes_proves_a_fix(site, models,
     job = attempt(
         Write("calc.py", GOOD + "\n"),
         reviews=[issues(*findings), PASS],
-        then=[Write("calc.py", BETTER), done(**dict.fromkeys(repros, "FIXED"))],
+        then=[Write("calc.py", BETTER), done(**dict.fromkeys(repros, "FIXED")), done()],
         VERIFY_CMD="test -e calc.py",
         VERIFY_MINUTES="0.03",
     )
 
-    assert "NO-DOUBLE-42" in models.asked("implementer")[-1].prompt
-    assert job.outcome == "passed"
+    assert "NO-DOUBLE-42" in models.asked("implementer")[-2].prompt
+    assert (job.outcome, job.result["doubts"][0]["about"]) == ("unproved", ["F5"])
     raised = [comment.body for comment in site.pull.review_comments if not comment.in_reply_to]
     for words in ("Reproduced: the command exits 3", "Not reproduced", "could not run (exit 127)", "timed out"):
         assert words in "".join(raised)
