@@ -1,5 +1,6 @@
 """The demo, and the package as people install it."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -26,8 +27,16 @@ def assert_demo_works(project, **how):
             "Fixed",
             "Rejected.",
             "Passed: ready for your review",
+            "Reproduced: the command exits 1",
+            "Proved fixed by its reproducer",
         ):
             assert words in shown
+    rows = re.findall(r"<tr>\s*<td>(.*?)</td>\s*<td>(.*?)</td>\s*<td>(.*?)</td>\s*</tr>", page.read_text())
+    assert [(what.split(":")[0], before, after) for what, before, after in rows[1:]] == [
+        ("The 3 new tests", "3 failed", "3 passed"),
+        *[("Codex's check", "failed", "passed")] * 2,
+    ]
+    assert rows[0][1:] == ("1 passed", "4 passed")
 
 
 def test_the_demo_needs_no_key_and_leaves_the_users_own_logins_alone(project, models):

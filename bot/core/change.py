@@ -15,6 +15,7 @@ from .model import Model, Runtime
 from .reproducers import Proof
 
 KEPT_FACTS = 3
+MOST_NAMES_OF_AN_EARLIER_COMMIT = 500
 KEPT_TURNS = 20
 
 
@@ -113,6 +114,10 @@ class Facts(Model):
     merge: Merge | None = None
     summary: str | None = None  # empty if the summariser gave none
 
+    @property
+    def is_small(self) -> bool:
+        return sum(len(build.tests.by_test) for build in self.builds if build.tests) <= MOST_NAMES_OF_AN_EARLIER_COMMIT
+
 
 class WorkflowEdits(Model):
     """What the bot's own commit changes under .github/workflows or .github/actions, and has not pushed."""
@@ -170,10 +175,11 @@ class Change(Model):
         return Facts(base=self.base, head=head, commands=self.commands)
 
     def learn_about(self, head: str) -> Facts:
-        """The same, to be added to. Only the baseline and the newest few are kept."""
+        """The same, to be added to. Only the baseline and the newest few are kept, and no long list of tests in vain."""
         facts = self.facts_about(head)
         baseline = self.facts_about(self.base)
-        others = [other for other in self.facts if other is not facts]
+        needed = (self.base, self.head)
+        others = [other for other in self.facts if other is not facts and (other.head in needed or other.is_small)]
         self.facts = [other for other in others[:-KEPT_FACTS] if other is baseline] + others[-KEPT_FACTS:] + [facts]
         return facts
 

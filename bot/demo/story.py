@@ -58,7 +58,7 @@ def script_two_rounds(models: ScriptedModels) -> None:
         implementer=[*turn(SAMPLE["implement"]), *turn(SAMPLE["adjudicate"])],
         reviewer=[
             {"verdict": "ISSUES", "upheld": [], **SAMPLE["review"]},
-            {"verdict": "PASS", "findings": [], "upheld": []},
+            {"verdict": "PASS", "findings": [], "upheld": [], **SAMPLE["second_review"]},
         ],
         summariser=[Say(SAMPLE["summarise"]["text"])],
     )

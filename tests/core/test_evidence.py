@@ -21,7 +21,9 @@ class Reporting(Simulation):
 
 def among(count):
     """The project's own tests, and as many others as make up `count`."""
-    others = [(f"tests/unit/test_module_{n // 50}.py::TestSomething::test_case_{n}", "passed") for n in range(count - 3)]
+    others = [
+        (f"tests/unit/test_module_{n // 50}.py::TestSomething::test_case_{n}", "passed") for n in range(count - 3)
+    ]
     return lambda tests: stored(Tally([*others, *tests.by_test.items()]), str)
 
 
