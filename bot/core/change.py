@@ -175,7 +175,7 @@ class Change(Model):
         return Facts(base=self.base, head=head, commands=self.commands)
 
     def learn_about(self, head: str) -> Facts:
-        """The same, to be added to. Only the baseline and the newest few are kept, and no long list of tests in vain."""
+        """The same, to be added to. Besides base and head, only the newest few are kept, if they are small."""
         facts = self.facts_about(head)
         baseline = self.facts_about(self.base)
         needed = (self.base, self.head)
