@@ -2,17 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
 from . import text
+from .template_cache import TemplateCache
 
 
 def environment(package: str, folder: str) -> Environment:
+    home = Path(str(files(package)))
     return Environment(
         loader=PackageLoader(package, folder),
+        bytecode_cache=TemplateCache(home / "__pycache__", {*home.glob("*.py"), *Path(__file__).parent.glob("*.py")}),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
-from pygments.lexers import get_lexer_by_name
-
 Kind = Literal["code", "string", "comment"]
 
 _WORD = re.compile(r"``[^`\n]+``|`[^`\n]+`|[\w$]+|===?|!==?|=>|->|::|&&|\|\||\+\+|--|\.\*|\?\.|[-:<>+*/|&%]=|\S")
@@ -65,6 +63,8 @@ def _stretches(source: str, lexer: str) -> Iterator[tuple[Kind, int, str]]:
 
 def _pieces(source: str, lexer: str) -> Iterator[tuple[Kind, str]]:
     """Pygments is asked only where strings and comments are. What a string interpolates is part of it."""
+    from pygments.lexers import get_lexer_by_name  # only a change to tests needs it
+
     interpolating = 0
     for _, token_type, text in get_lexer_by_name(lexer).get_tokens_unprocessed(source):
         kind = str(token_type).removeprefix("Token.").removeprefix("Literal.")

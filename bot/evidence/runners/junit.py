@@ -1,13 +1,15 @@
 """JUnit XML, as Maven, Gradle and the runners behind TEST_REPORTS write it."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 from xml.parsers import expat
-
-from junitparser import JUnitXml, JUnitXmlError, TestCase, TestSuite
 
 from ...core.results import Result
 from .loading import failure
 from .tally import Case
+
+if TYPE_CHECKING:
+    from junitparser import JUnitXml, TestCase, TestSuite
 
 MOST_ELEMENTS = 500_000
 DEEPEST = 100
@@ -19,6 +21,8 @@ class BrokenReport(Exception):
 
 
 def cases_in(report: bytes) -> list[Case]:
+    from junitparser import JUnitXml, JUnitXmlError  # most builds write no report
+
     try:
         _check_size_of_tree(report)
         root = JUnitXml.fromstring(report)
@@ -54,7 +58,9 @@ def _check_size_of_tree(report: bytes) -> None:
     parser.Parse(report, True)
 
 
-def _cases_below(parent: JUnitXml | TestSuite, suite_name: str) -> Iterator[Case]:
+def _cases_below(parent: "JUnitXml | TestSuite", suite_name: str) -> Iterator[Case]:
+    from junitparser import TestCase, TestSuite
+
     for case in parent.iterchildren(TestCase):  # type: ignore[no-untyped-call]
         name = "" if case.name in _CLASS_FAILURES else case.name
         yield "::".join(filter(None, [case.classname or suite_name, name])), _result(case)
@@ -62,7 +68,7 @@ def _cases_below(parent: JUnitXml | TestSuite, suite_name: str) -> Iterator[Case
         yield from _cases_below(suite, suite.name or suite_name)
 
 
-def _result(case: TestCase) -> Result:
+def _result(case: "TestCase") -> Result:
     if case.is_skipped:
         return "skipped"
     if not case.result:

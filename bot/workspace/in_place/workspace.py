@@ -45,6 +45,7 @@ class InPlace:
         self._memory = self._own.memory
         self._builds = WatchedBuilds(git, self._own, builder, self._shell, self._check_head)
         self._head = Head.of(git)
+        self._kept: tuple[Head, str] | None = None  # the last snapshot that was seen to stand on HEAD
         self._background = Background("")
         self._turn: Turn | None = None  # until its snapshot
         self._snapshot: Snapshot | None = None
@@ -104,10 +105,11 @@ class InPlace:
         return []
 
     def take_edits(self, head: str) -> str:
-        self._check_head()
-        if self._head and not self.git.contains(head, self._head.commit):
-            raise _moved()
-        self.git.keep(head)
+        if self._head and self._kept != (self._head, head):
+            if not self.git.contains(head, self._head.commit):
+                raise _moved()
+            self.git.keep(head)
+            self._kept = (self._head, head)
         commit = self._own.commit(head, self.edits_since(head))
         self._check_head()
         return commit
