@@ -41,7 +41,8 @@ def _allowed(step: Step, change: Change, run: Run) -> bool:
 
 
 def _wanted(change: Change, run: Run) -> Iterator[Step]:
-    if _lacks_baseline(change) and (change.files or (change.task and run.may_edit)):
+    is_being_judged = change.files and not change.known.checks
+    if _lacks_baseline(change) and (is_being_judged or (change.task and run.may_edit)):
         yield "baseline"
     if change.task:
         yield "update" if change.task.kind == "update" else "implement"

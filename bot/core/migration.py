@@ -1,6 +1,5 @@
 """Opens what earlier releases stored. Version 1 kept a cursor, `step`, where version 2 keeps only what is known."""
 
-import re
 from typing import Any
 
 Json = dict[str, Any]
@@ -14,7 +13,7 @@ def from_version_1(old: Json) -> Json:
     new["handled"] = {name: "error" if name == old.get("failed") else "handled" for name in old.get("handled", [])}
     if record := old.get("record"):
         new["change"] = _change(record)
-        new["run"] = _run(record)
+        new["run"] = _run(record) | {"ending": _ending(record, new["handled"])}
     return new
 
 
@@ -44,7 +43,6 @@ def _run(record: Json) -> Json:
             for name in ("session_rebuilt", "summariser_failed", "blocked_hosts", "restored")
             if notes[name]
         ],
-        "ending": _ending(record),
     }
 
 
@@ -54,11 +52,12 @@ def _only_answered(record: Json) -> bool:
     return run["kind"] in ("request", "message") and record["head"] == run["start"] and unreviewed
 
 
-def _ending(record: Json) -> Json | None:
+def _ending(record: Json, handled: Json) -> Json | None:
+    """A run whose message was never marked as handled was killed, perhaps before it could report."""
     if ending := record["run"]["ending"]:
-        cause, *remedy = re.split(r"(?<=\.) (?=[A-Z`])", ending["message"], maxsplit=1)
-        return {"kind": ending["outcome"], "why": ending["cause"], "cause": cause, "remedy": "".join(remedy)}
-    return {"kind": "finished"} if record["step"] == "done" or record["question"] else None
+        return {"kind": ending["outcome"], "why": ending["cause"], "cause": ending["message"]}
+    at_rest = record["step"] == "done" or record["question"]
+    return {"kind": "finished"} if at_rest and record["run"]["trigger"] in handled else None
 
 
 def _change(record: Json) -> Json:
@@ -127,7 +126,7 @@ def _turns(record: Json) -> list[Json]:
         "round": max(0, len(rounds) - bool(unanswered)),
         "builds": 1,
         "by": record["implementer"],
-        "task": "message" if _only_answered(record) else "review" if in_this_run else "request",
+        "task": "review" if in_this_run else "message" if run["kind"] == "message" else "request",
         "before": run["start"] if unanswered or not in_this_run else reviewed,
         "after": record["head"],
         "summary": record["answer"],
@@ -138,7 +137,9 @@ def _turns(record: Json) -> list[Json]:
 
 
 def _facts(record: Json) -> list[Json]:
-    builds = [record["baseline"], *record["builds"]] if record["baseline"] else record["builds"]
+    # Version 1 kept neither results per test nor what a build writes. Where base can be built again, it will be.
+    keeps_baseline = record["baseline"] and not record["isolated"]
+    builds = [record["baseline"], *record["builds"]] if keeps_baseline else record["builds"]
     heads = dict.fromkeys([*(build["commit"] for build in builds), record["head"]])
     facts: dict[str, Json] = {
         head: {

@@ -31,7 +31,7 @@ def full_report(change: Change, run: Run, reader: Reader, diff: str, diff_is_who
 
 
 def result_json(change: Change, run: Run) -> str:
-    build = change.build
+    build = change.build if change.files else None  # or it would be the baseline
     checks = change.known.checks
     result = {
         "outcome": verdict(change, run).outcome,

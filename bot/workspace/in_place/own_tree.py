@@ -10,7 +10,7 @@ from ..change.byproducts import Byproducts
 from ..change.paths import entry_for
 from ..change.tree import Survey, Tree
 from ..folder import writing
-from ..git import Git
+from ..git import Git, paths_in
 from .memory import Memory
 from .repository import staged_new_files
 
@@ -26,6 +26,8 @@ class OwnTree:
             folder.mkdir(exist_ok=True)
         self._file = folder / "memory.json"
         self.memory = Memory.load(self._file)
+        if not self._file.exists() and (by_version_1 := git.cwd / ".ccx-loop/byproducts").is_file():
+            self.memory.outside.update(paths_in(by_version_1.read_bytes()))
         self.tree = Tree(git, git.cwd, folder / "index")
         self.tree.converted = self.memory.converted
 
