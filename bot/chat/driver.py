@@ -9,7 +9,7 @@ from collections.abc import Callable
 from ..agents.caller import AgentCaller
 from ..core.change import Change, Commands, Request, Task
 from ..core.doubts import raise_doubts
-from ..core.due import CALLS_MODELS, due, rounds_used
+from ..core.due import Step, due, rounds_used
 from ..core.run import Breakdown, Finished, Interruption, Limits, Run
 from ..core.verdict import lasting_verdict
 from ..errors import Fault, Problem, Stopped, StopSwitch
@@ -22,6 +22,8 @@ from ..workspace.folder import RunFolder
 from .ports import Publisher, Store, Watch
 
 DIFF_IN_SUMMARY = 200_000
+# Each is worth a look at the pull request before it, and a push after it. The summary is short, and comes last.
+COSTLY: tuple[Step, ...] = ("update", "implement", "review")
 MOST_EDITS_BY_A_PERSON = 10  # in one run; each costs another build
 log = logging.getLogger(__name__)
 
@@ -72,8 +74,10 @@ class Driver:
         target = self.location.target()
         change.has_target = target is not None
         self.steps.tracker.adopt(change, base, head)
-        if target and change.known.merge and change.known.merge.target != target[0]:
+        if target and change.known.merge and change.known.merge.target not in ("", target[0]):
             change.known.merge = None  # retargeted, to a branch that forks at the same commit
+        if state.change and state.run and state.run.finished and change.known == state.change.known:
+            raise_doubts(change, state.run)  # version 1 reported an edited test, but gave it no number to accept
         return change
 
     def new_run(self, change: Change, trigger: str) -> Run:
@@ -141,20 +145,20 @@ class Driver:
             if not change.task:  # what is still owed may be the remedy for a push that was refused
                 self._deliver(change, run)
             step = due(change, run)
-            if self._watch:
-                self._watch.check(afresh=step is None or step in CALLS_MODELS)
-            if not step:
-                break
             self._write_result(change, run)
             if worth_saving:
-                self.store.save()
+                self.store.begin_save()
             else:
                 self.store.save_when_convenient()
+            if self._watch:
+                self._watch.check(afresh=step is None or step in COSTLY)
+            if not step:
+                break
             self.publisher.progress(change, run, step)
             self._stop_switch.check()
             calls = len(run.calls)
             self.steps.take(step, change, run)
-            worth_saving = len(run.calls) > calls
+            worth_saving = step in COSTLY and len(run.calls) > calls
         self._notice_newer_commits(change, run)
 
     def _deliver(self, change: Change, run: Run) -> None:
@@ -166,6 +170,8 @@ class Driver:
     def _notice_newer_commits(self, change: Change, run: Run) -> None:
         """The verdict is about the branch as it is, so what a person pushed meanwhile leaves it unfinished."""
         if not change.files or self.location.delivered() != change.head:
+            return
+        if self._watch and self._watch.head() == change.head:
             return
         try:
             base, head = self.location.tips()

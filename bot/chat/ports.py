@@ -15,6 +15,9 @@ class Store(Protocol):
     def save(self) -> None:
         """Raises `Stopped` if another job has taken the state over."""
 
+    def begin_save(self) -> None:
+        """For what was paid for. The next step need not wait for it, and a failure is left for `save` to meet."""
+
     def save_when_convenient(self) -> None:
         """For what only took time, and would cost nothing to learn again."""
 
@@ -22,6 +25,9 @@ class Store(Protocol):
 class Watch(Protocol):
     def check(self, *, afresh: bool) -> None:
         """Raises `Stopped` if the pull request was merged, closed or retargeted. Looking afresh costs a call."""
+
+    def head(self) -> str | None:
+        """The pull request's, if the last look succeeded."""
 
 
 class Publisher(Protocol):

@@ -1,7 +1,8 @@
 """What a conversation remembers between messages: `state.json`."""
 
 import json
-from typing import Literal
+from collections.abc import Callable
+from typing import Any, Literal, get_origin
 
 from ..errors import Fault
 from .change import Change
@@ -60,3 +61,27 @@ def read_state(data: bytes, where: str) -> State:
         return State.model_validate(from_version_1(stored) if version == 1 else stored)
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise Fault(f"{where} is damaged, and was left untouched.", "Delete it to start afresh.") from error
+
+
+def state_json(state: State, scrub: Callable[[str], str]) -> bytes:
+    """Only texts are scrubbed. A secret that is also a number in it, or a field's name, must not damage the state."""
+
+    def dump(state: State) -> str:
+        return json.dumps(state.model_dump(mode="json"), indent=1, ensure_ascii=False)
+
+    text = dump(state)
+    if scrub(text) != text:
+        text = dump(with_texts(state, lambda _, text: scrub(text)))
+    return text.encode(errors="backslashreplace")
+
+
+def with_texts(value: Any, rewrite: Callable[[str, str], str], field: str = "") -> Any:
+    """A copy with each free text rewritten. `rewrite` gets its field's name, and the text."""
+    if isinstance(value, Model):
+        free = [name for name, about in type(value).model_fields.items() if get_origin(about.annotation) is not Literal]
+        return value.model_copy(update={name: with_texts(getattr(value, name), rewrite, name) for name in free})
+    if isinstance(value, dict):
+        return {rewrite("", key): with_texts(item, rewrite, field) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(with_texts(item, rewrite, field) for item in value)
+    return rewrite(field, value) if isinstance(value, str) else value

@@ -34,6 +34,7 @@ from .payloads import Pull
 from .remote import Remote
 from .runner import JobEnvironment, annotate_error
 from .sealed import Seal
+from .state_draft import StateDraft
 from .state_ref import StateRef
 from .thread import Thread
 
@@ -101,7 +102,8 @@ class Job:
         if repository:
             (folder / "objects/info/alternates").write_text(f"{(repository.dir / 'objects').resolve()}\n")
         keys = {runtime: key for runtime in RUNTIMES if (key := sealing_secret(self.settings, runtime))}
-        return StateRef(Remote(git, self.stop_switch), number, Seal(keys), self.secrets, self.stop_switch)
+        draft = StateDraft(self.runner.runner_temp / "ccx-loop", self.secrets)
+        return StateRef(Remote(git, self.stop_switch), number, Seal(keys), draft, self.secrets, self.stop_switch)
 
     def show(self, markdown: str) -> None:
         markdown = self.secrets.scrub_text(markdown)

@@ -1,10 +1,11 @@
 """Brings a thread into line with the change. Whatever is there already is not said again."""
 
-import contextlib
 import logging
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from ..core.change import Change
 from ..core.due import Step
@@ -15,6 +16,7 @@ from ..report import Part, Reader, render
 from ..report.console import print_line
 from ..report.headline import headline
 from ..report.summary import summary
+from .at_once import at_once
 from .branch import Branch
 from .job import Job
 from .markers import Marker
@@ -26,6 +28,9 @@ from .status_comment import StatusComment
 from .thread import Thread
 
 JOBS_OWN_USER = "github-actions[bot]"
+# Each edit of the status comment is an API call, so the other steps are shown only once they have lasted a while.
+SHOWN_AT_ONCE: tuple[Step, ...] = ("update", "implement", "review")
+A_WHILE_SECONDS = 20
 log = logging.getLogger(__name__)
 
 
@@ -81,8 +86,16 @@ class ThreadPublisher:
             return
         try:
             self._store.confirm()
-            doing = Part("statuses.doing", step=step, change=change)
-            self._status.show_progress(render(self.reader(), Part("statuses.at_work", doing=doing)))
+        except Problem:
+            log.warning("nothing is posted until the state is saved", exc_info=True)
+            return
+        try:
+            if step in SHOWN_AT_ONCE or not self._status.has_spoken:
+                self._show_step(change, step)
+            else:
+                later = threading.Timer(A_WHILE_SECONDS, self._worker.submit, (self._show_step, change, step))
+                later.daemon = True
+                later.start()
             self._pull.open(change, self.reader())
             if step in ("build", "review"):
                 self._pull.set_status(Running(), self.reader())
@@ -91,6 +104,11 @@ class ThreadPublisher:
             log.warning("progress could not be shown", exc_info=True)
         if not self._store.superseded:
             self._rounds.post(change, run, step)
+
+    def _show_step(self, change: Change, step: Step) -> None:
+        if change is self._newest and not self._store.superseded:
+            doing = Part("statuses.doing", step=step, change=change)
+            self._status.show_progress(render(self.reader(), Part("statuses.at_work", doing=doing)))
 
     def interrupted(self, change: Change, run: Run) -> None:
         """A cancelled job has only seconds left, so its status comment goes before everything else."""
@@ -111,21 +129,29 @@ class ThreadPublisher:
             self._store.confirm()
         except Fault:
             log.warning("git is down, so no other job can have taken over either", exc_info=True)
+        self._store.keep_draft()
         found = verdict(change, run)
-        with self._best_effort("open the pull request"):
-            self._pull.open(change, self.reader())
+        self._best_effort("open the pull request", lambda: self._pull.open(change, self.reader()))
         for fault in self._rounds.post(change, run, None)[:1]:
             self._refused.append(f"post all of the review: {fault}")
         if sets_status(change, run):
-            with self._best_effort("update the description"):
-                is_current = run.finished and self._watch.is_current
-                self._pull.update_description(change, self.reader(), read_again=not is_current)
-            with self._best_effort("set the commit status"):
-                self._pull.set_status(found, self.reader())
-            with self._best_effort("mark this pull request " + ("ready" if found.status == "success" else "a draft")):
-                self._pull.set_draft(found)
-            self._rounds.settle_threads(change)
+            self._show_verdict(change, run, found)
         self._post_summary(change, run, found)
+
+    def _show_verdict(self, change: Change, run: Run, found: Verdict) -> None:
+        reader = self.reader()
+        is_current = run.finished and self._watch.is_current
+        describe = partial(self._pull.update_description, change, reader, read_again=not is_current)
+        marking = "mark this pull request " + ("ready" if found.status == "success" else "a draft")
+        works = [
+            partial(self._best_effort, "update the description", describe),
+            partial(self._best_effort, "set the commit status", lambda: self._pull.set_status(found, reader)),
+            partial(self._best_effort, marking, lambda: self._pull.set_draft(found)),
+            partial(self._rounds.settle_threads, change),
+        ]
+        if not is_current:
+            works.pop(0)()  # it also reads whether the pull request is a draft
+        at_once(*works)
 
     def reply(self, message_id: str, body: str) -> None:
         self._store.confirm()
@@ -160,10 +186,9 @@ class ThreadPublisher:
     def _ending(self, change: Change, found: Verdict, reader: Reader) -> str:
         return render(reader, Part("statuses.ended", headline=headline(change, found)))
 
-    @contextlib.contextmanager
-    def _best_effort(self, what: str) -> Iterator[None]:
+    def _best_effort(self, what: str, work: Callable[[], None]) -> None:
         try:
-            yield
+            work()
         except Fault as fault:
             log.warning("could not %s", what, exc_info=True)
             self._refused.append(f"{what}: {fault}")

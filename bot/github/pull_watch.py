@@ -38,6 +38,9 @@ class PullWatch:
             self._stop_switch.request(stop)
             raise stop
 
+    def head(self) -> str | None:
+        return self._thread.pull.head.sha if self.is_current and self._thread.pull else None
+
     def keep_looking(self, done: threading.Event) -> None:
         """Ends a long step in the middle. An answer that has not changed costs none of the API's allowance."""
         tag = ""

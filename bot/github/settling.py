@@ -3,7 +3,7 @@
 import logging
 
 from ..core.change import Change
-from ..core.run import Interruption, Run
+from ..core.run import Finished, Interruption, Run
 from ..core.verdict import verdict
 from ..errors import Fault
 from ..report import render
@@ -25,10 +25,14 @@ def settle_killed_job(job: Job, trigger: Trigger) -> None:
     close_stale_statuses(thread, job.runner.repository_url, job.runner.job)
     if not state.lease or state.lease.job != job.runner.job:
         return
-    # A run that got as far as its summary stays as it is. The next job takes it up, and finds nothing left to say.
-    if state.change and state.run and state.run.trigger not in state.handled and not _reported(thread, state.run):
-        state.handled[state.run.trigger] = "stopped"
-        _end_run(job, thread, state.change, state.run)
+    store.take_draft()
+    state = store.state
+    if state.change and state.run and state.run.trigger not in state.handled:
+        if _reported(thread, state.run):
+            state.run.ending = state.run.ending or Finished()
+        else:
+            _end_run(job, thread, state.change, state.run)
+        state.handled[state.run.trigger] = verdict(state.change, state.run).outcome
     store.release()
 
 

@@ -1,21 +1,20 @@
 """A thread's state, on the ref `refs/ccx-loop/N`, which only writers can change. One job holds it at a time."""
 
-import contextlib
-import json
 import logging
 import re
 import threading
 import time
-from typing import Any
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from ..core.model import Runtime
-from ..core.state import Lease, State, read_state
+from ..core.state import Lease, State, read_state, state_json, with_texts
 from ..errors import Fault, Problem, Stopped, StopSwitch
 from ..workspace.git import Blob, paths_in
 from ..workspace.secrets import Secrets
 from .refusals import GitRefused
 from .remote import Moved, Remote, Update
 from .sealed import Seal, SessionPieces
+from .state_draft import StateDraft
 
 LEASE_SECONDS = 180
 RENEW_SECONDS = 45
@@ -31,15 +30,20 @@ log = logging.getLogger(__name__)
 class StateRef:
     """It has a git directory of its own, since agents can read every object in the repository's."""
 
-    def __init__(self, remote: Remote, number: int, seal: Seal, secrets: Secrets, stop_switch: StopSwitch) -> None:
+    def __init__(
+        self, remote: Remote, number: int, seal: Seal, draft: StateDraft, secrets: Secrets, stop_switch: StopSwitch
+    ) -> None:
         self._remote = remote
         self._git = remote.git
         self._seal = seal
+        self._draft = draft
         self._secrets = secrets
         self._stop_switch = stop_switch
         self._ref = f"refs/ccx-loop/{number}"
         self._session = SessionPieces(self._git, seal)
         self._lock = threading.Lock()
+        self._saver = ThreadPoolExecutor(max_workers=1)
+        self._saving: Future[None] = self._saver.submit(lambda: None)
         self._released = threading.Event()
         self._job: str | None = None
         self._expires = 0.0
@@ -47,6 +51,7 @@ class StateRef:
         self._unconfirmed: str | None = None  # a push that failed, but may have arrived
         self._parked: dict[str, Blob] = {}
         self._masks_keys = False
+        self._behind = False  # a save in the background failed, and no push has made up for it
         self.superseded = False
         self.state = State()
         self._saved = self.state
@@ -66,37 +71,73 @@ class StateRef:
             self.state.change.session.transcript = self._session.read(files)
         return self.state
 
-    def acquire(self, job: str) -> None:
-        """Waits until the lease is free or stale, takes it, and keeps renewing it."""
+    def acquire(self, job: str) -> bool:
+        """Waits until the lease is free or stale, takes it, and keeps renewing it. Says if it had to read anew.
+
+        The first try goes by what was last read or, failing that, by there being no state. A wrong guess is refused.
+        """
         self._job = job
-        pause = 0.5
-        while True:
-            self._stop_switch.check()
-            held = self.read().lease
-            with contextlib.suppress(Moved):
-                if not held or held.expires < time.time():
-                    self._write(self._copy())
-                    break
-            log.info("waiting for the lease, which %s holds", held.job if held else "a quicker job")
+        pause = 0.0
+        while not self._take_lease():
             time.sleep(pause)
-            pause = min(pause * 1.5, 5)
+            pause = min(max(pause * 1.5, 0.5), 5)
+            self.read()
         threading.Thread(target=self._keep_renewing, daemon=True).start()
+        return pause > 0
+
+    def _take_lease(self) -> bool:
+        self._stop_switch.check()
+        held = self.state.lease
+        if held and held.expires >= time.time():
+            log.info("waiting for the lease, which %s holds", held.job)
+            return False
+        try:
+            self._write(self._copy())
+        except Moved:
+            return False
+        self._next_renewal = self._saved
+        return True
 
     def save(self, *along_with: Update) -> None:
         """A branch pushed along with the state arrives with it or not at all, and only while the lease is held."""
-        if along_with or self.superseded or self.state != self._saved:
-            self._swap(self._copy(), *along_with)
+        wait([self._saving])
+        state = self._copy()
+        if along_with or self.superseded or state != self._saved:
+            self._swap(state, *along_with)
+
+    def begin_save(self) -> None:
+        """If the one before failed, this one is waited for, so that no more is spent unsaved."""
+        wait([self._saving])
+        if self._behind or self.superseded:
+            self.save()
+        self._next_renewal = self._copy()
+        if self._next_renewal != self._saved:
+            self._saving = self._saver.submit(self._save_in_background)
 
     def save_when_convenient(self) -> None:
         self._next_renewal = self._copy()
 
+    def keep_draft(self) -> None:
+        """For the moments between a run's last step and the push that frees the lease."""
+        self._draft.keep(self._tip, self.state)
+
+    def take_draft(self) -> None:
+        """After `read`, on the runner of a job that was killed. The session has been pushed already."""
+        if draft := self._draft.after(self._tip):
+            stored = self.state.change and self.state.change.session
+            if stored and draft.change and draft.change.session:
+                draft.change.session.transcript = stored.transcript
+            self.state = draft
+
     def confirm(self) -> None:
-        """Raises `Stopped` unless this job still holds the lease, which a recent renewal proves."""
-        if self.superseded or self._expires < time.time() + RENEW_SECONDS:
+        """Before a post. Raises unless what was paid for is stored, and a recent renewal proves the lease."""
+        wait([self._saving])
+        if self._behind or self.superseded or self._expires < time.time() + RENEW_SECONDS:
             self._swap(None)
 
     def release(self) -> None:
         """Frees the lease even if the newest state is refused."""
+        wait([self._saving])
         self._job = None
         self._released.set()
         try:
@@ -104,6 +145,7 @@ class StateRef:
         except GitRefused:
             self._swap(self._saved)
             raise
+        self._draft.discard()
 
     def park(self, pack: bytes, runtime: Runtime, *, may_be_read: bool) -> bool:
         """Keeps a commit's objects with the next save. Without a key, only if they could have been pushed openly."""
@@ -121,6 +163,13 @@ class StateRef:
     def _copy(self) -> State:
         return self.state.model_copy(deep=True)
 
+    def _save_in_background(self) -> None:
+        try:
+            self._swap(None)
+        except Exception:
+            log.warning("the state was not saved", exc_info=True)
+            self._behind = True
+
     def _keep_renewing(self) -> None:
         while not self._released.wait(RENEW_SECONDS):
             try:
@@ -129,11 +178,13 @@ class StateRef:
                 log.warning("the lease was not renewed: %s", problem)
 
     def _swap(self, state: State | None, *along_with: Update) -> None:
-        """None only renews the lease."""
+        """None stands for the newest state that was handed over."""
         with self._lock:
             try:
                 if not self.superseded and (state or self._job):
                     self._write(state or self._next_renewal, *along_with)
+                    if state:
+                        self._next_renewal = state
             except Moved as moved:
                 self.superseded = self._ref in moved.refs
                 if not self.superseded:
@@ -159,9 +210,8 @@ class StateRef:
             self._tip = self._unconfirmed
         expires = time.time() + LEASE_SECONDS
         leased = state.model_copy(update={"lease": Lease(job=self._job, expires=expires) if self._job else None})
-        stored = leased.model_dump(mode="json")
-        text = json.dumps(_with_keys_masked(stored) if masked else stored, indent=1, ensure_ascii=False)
-        files = {"state.json": self._git.store(self._secrets.scrub_text(text).encode())}
+        stored = with_texts(leased, _mask_keys) if masked else leased
+        files = {"state.json": self._git.store(state_json(stored, self._secrets.scrub_text))}
         files |= self._session.files(state.change.session if state.change else None)
         files |= self._parked if state.parked else {}
         listing = "".join(f"{blob.mode} blob {blob.id}\t{name}\n" for name, blob in files.items())
@@ -176,13 +226,9 @@ class StateRef:
         self._tip = commit
         self._unconfirmed = None
         self._saved = state
-        self._next_renewal = state
+        self._behind = False
         self._expires = expires
 
 
-def _with_keys_masked(value: Any, field: str = "") -> Any:
-    if isinstance(value, dict):
-        return {key: _with_keys_masked(item, key) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_keys_masked(item, field) for item in value]
-    return KEY_LIKE.sub("[masked]", value) if isinstance(value, str) and field in QUOTING else value
+def _mask_keys(field: str, text: str) -> str:
+    return KEY_LIKE.sub("[masked]", text) if field in QUOTING else text

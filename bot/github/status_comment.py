@@ -29,6 +29,11 @@ class StatusComment:
     def exists(self) -> bool:
         return self._comment is not None
 
+    @property
+    def has_spoken(self) -> bool:
+        """About this run."""
+        return bool(self._shown)
+
     def show_progress(self, body: str) -> None:
         with self._lock:
             if not self._ended:

@@ -1,6 +1,6 @@
 """`.ccx-loop/state.json`. Agent sessions stay where the user's own CLIs keep them."""
 
-from ..core.state import State, read_state
+from ..core.state import State, read_state, state_json
 from ..workspace.folder import RunFolder, replace_file
 
 
@@ -16,7 +16,10 @@ class StateFile:
     def save(self) -> None:
         """Only another run replaces the last one, whose change may just be stashed away."""
         if self.state.change or not self.stored().change:
-            replace_file(self._path, [self._secrets.scrub(self.state.model_dump_json(indent=2).encode())])
+            replace_file(self._path, [state_json(self.state, self._secrets.scrub_text)])
+
+    def begin_save(self) -> None:
+        self.save()
 
     def save_when_convenient(self) -> None:
         self.save()

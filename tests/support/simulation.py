@@ -300,6 +300,9 @@ class Simulation:
     def save(self):
         self.stored = self.state.model_dump_json().encode()
 
+    def begin_save(self):
+        self.save()
+
     def save_when_convenient(self):
         pass
 
