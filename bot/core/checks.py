@@ -59,8 +59,9 @@ class TestEdits(Model):
 
     def own_flakes(self, base: TestResults | None, first: TestResults | None, second: TestResults | None) -> list[str]:
         """Of the tests that passed only in the `second` build of head, those that are new or changed."""
-        added = set(self.compare(base, second).new)
-        return [test for test in flaked(first, second) if test in added or self._writes(test, base)]
+        flakes = flaked(first, second)
+        added = set(self.compare(base, second).new) if flakes else set()
+        return [test for test in flakes if test in added or self._writes(test, base)]
 
     def _writes(self, test: str, base: TestResults | None) -> bool:
         """An old test elsewhere may have the same bare name as one that was written."""

@@ -27,7 +27,9 @@ def among(count):
     return lambda tests: stored(Tally([*others, *tests.by_test.items()]), str)
 
 
-@pytest.mark.parametrize(("count", "most_bytes"), [(MOST_NAMES, 750_000), (20_000, 20_000)])
+@pytest.mark.parametrize(
+    ("count", "most_bytes"), [pytest.param(MOST_NAMES, 750_000, marks=pytest.mark.slow), (20_000, 20_000)]
+)
 def test_the_state_stays_small_however_many_tests_and_commits_there_are(tmp_path, count, most_bytes):
     bot = Reporting(tmp_path)
     bot.report = among(count)
