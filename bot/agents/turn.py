@@ -233,4 +233,5 @@ class Turn:
         return Fault(f"{self._task.runtime.title()} could not be resumed: {lost}.", "Read its log in the run folder.")
 
     def _say(self, activity: str) -> None:
-        self._tell(f"  {' '.join(self._processes.secrets.scrub_text(activity).split())[:120]}")
+        scrubbed = self._processes.secrets.scrub_text(activity).replace(f" {self._setup.environment.shell.cwd}/", " ")
+        self._tell(f"  {' '.join(scrubbed.split())[:120]}")

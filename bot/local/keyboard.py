@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..chat.commands import Command, parse
 from ..errors import StopSwitch
 from ..report.console import print_line
 
@@ -33,9 +34,23 @@ def messages(history: Path, stop_switch: StopSwitch) -> Iterator[str]:
         except (EOFError, OSError):  # Ctrl-D, or a terminal that has gone
             print_line("")
             return
+        if message.strip().removeprefix("/").lower() in ("exit", "quit"):
+            return
         with contextlib.suppress(OSError):
             readline.write_history_file(history)
         yield message
+
+
+def commands_in(message: str) -> list[Command]:
+    """Only a message that begins with a command is one. Further down in a paste, it is text."""
+    words = message.strip()
+    if parse(words.partition("\n")[0]):
+        return parse(words)
+    if words.startswith("/") or words.lower() == "help":
+        shorthand = parse(f"/ccx {words.removeprefix('/')}")  # `/status` is not worth a paid turn
+        if shorthand and shorthand[0].is_control:
+            return shorthand
+    return [Command("message", words)] if words else []
 
 
 def _block() -> str:

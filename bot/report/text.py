@@ -41,7 +41,8 @@ def without_controls(text: str) -> str:
 def shorten(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
-    return f"{text[: limit // 2]} … {len(text) - limit // 2 * 2:,} characters left out … {text[-(limit // 2) :]}"
+    cut = f"{text[: limit // 2]} … {len(text) - limit // 2 * 2:,} characters left out … {text[-(limit // 2) :]}"
+    return min(text, cut, key=len)
 
 
 def inline(text: str) -> str:

@@ -88,9 +88,9 @@ class Sweep:
         if code == 0:
             assert sh(CHECK).returncode == 0
             summary = max(self.project.path.glob(".ccx-loop/run-*/SUMMARY.md")).read_text()
-            unreviewed = sh(f"git diff --name-only {self.reviewed}").stdout.split()
-            assert all(f"`{path}`" in summary.partition("not part of the change")[0] for path in unreviewed)
-            assert "not part of the change" in summary or not unreviewed
+            own_index = f"export GIT_INDEX_FILE={self.counter}.index; git read-tree {self.reviewed}"
+            unreviewed = sh(f"{own_index}; git diff --name-only").stdout.split()
+            assert all(f"`{path}` changed during the first build" in summary for path in unreviewed)
 
 
 @pytest.mark.parametrize("action", ACTIONS)

@@ -35,6 +35,7 @@ def test_a_branch_is_reviewed_untouched_with_one_login_and_chat_fixes_what_was_f
 
     assert (ran.code, ran.files, ran.result["checks"]["verify"]) == (4, ["draft.txt", "greeting.txt"], "pass")
     assert everything(project) == before
+    assert "$ grep , greeting.txt" in ran.out
     assert {seen.runtime for seen in models.seen} == {"codex"}
     for words in ("Greet more people\n\nAll of them.", "the commas", "+not committed", "+hello world"):
         assert words in models.asked("reviewer")[0].prompt

@@ -1,10 +1,12 @@
 """How the user's tree differs from a commit, and which of that a person did."""
 
 import contextlib
+import hashlib
 import logging
 import os
 import shutil
 from collections.abc import Collection
+from pathlib import Path
 
 from ..change.byproducts import Byproducts
 from ..change.paths import entry_for
@@ -30,11 +32,14 @@ class OwnTree:
             self.memory.outside.update(paths_in(by_version_1.read_bytes()))
         self.tree = Tree(git, git.cwd, folder / "index")
         self.tree.converted = self.memory.converted
+        self._pointed: tuple[str, list[bytes]] | None = None
 
     def save(self) -> None:
         self.memory.save(self._file)
 
     def point_at(self, commit: str) -> None:
+        if self._pointed == (commit, self._indexes()):
+            return
         index = self.tree.index
         with writing(index):
             index.with_suffix(".lock").unlink(missing_ok=True)  # a kill may have left it
@@ -42,6 +47,7 @@ class OwnTree:
             with contextlib.suppress(FileNotFoundError):  # a clone that was never checked out has none
                 shutil.copy2(self._git.dir / "index", index)  # for its stat cache and sparse paths
         self.tree.point_at(commit)
+        self._pointed = (commit, self._indexes())
 
     def survey(self) -> Survey:
         return self.noting_hidden(self.tree.survey())
@@ -82,6 +88,11 @@ class OwnTree:
         if refused:
             log.debug("These edits could not be recorded: %s", refused)
         return parent if recorded == self._git.tree_of(parent) else self._git.commit(recorded, parent, "Your own edits")
+
+    def _indexes(self) -> list[bytes]:
+        """Digests of the bot's index and the user's."""
+        files = filter(Path.exists, (self.tree.index, self._git.dir / "index"))
+        return [hashlib.sha256(file.read_bytes()).digest() for file in files]
 
     def _state(self, survey: Survey, path: str) -> str:
         return f"{self.tree.tracked.blobs[path]} {survey.edited[path]}"
