@@ -1,7 +1,6 @@
 """Claude Code, headless: what its events and its session file mean."""
 
 import json
-import logging
 import re
 from pathlib import Path
 
@@ -9,12 +8,10 @@ from ..core.calls import Usage
 from ..errors import Fault, Stopped
 from ..workspace.process import Exit, Shell
 from . import Json, SessionLost
-from .claude_command import CLOUD_SWITCHES, RUN_COMMAND, claude_command
+from .claude_command import CLOUD_SWITCHES, RUN_COMMAND, claude_command, claude_home, table_in, users_settings
 from .invocation import Command, Invocation, Message, OverBudget, Refused, Setup, last_words
 from .prices import Tokens, counts_in, priced
 from .trouble import Trouble, utc
-
-log = logging.getLogger(__name__)
 
 LONGEST_HOOK_OUTPUT = 10_000  # in UTF-16 units; of a longer one the model sees only the start
 TOTALS = {
@@ -38,16 +35,12 @@ class ClaudeInvocation(Invocation):
 
     @staticmethod
     def sessions_folder(shell: Shell) -> Path:
-        return _home(shell) / "projects"
+        return claude_home(shell) / "projects"
 
     @staticmethod
     def own_provider(shell: Shell) -> str | None:
-        try:
-            settings = dict(json.loads((_home(shell) / "settings.json").read_bytes()))
-            env = dict(settings.get("env", {}))
-        except (OSError, ValueError, TypeError) as error:
-            log.debug("No settings of Claude Code's own: %s", error)  # it ignores a damaged file too
-            settings = env = {}
+        settings = users_settings(shell)
+        env = table_in(settings, "env")
         in_cloud = any(str({**shell.env, **env}.get(name)).lower() in ("1", "true") for name in CLOUD_SWITCHES)
         chosen = any(env.get(f"ANTHROPIC_{name}") for name in ("BASE_URL", "API_KEY", "AUTH_TOKEN"))
         return "the provider in your Claude Code settings" if in_cloud or chosen or "apiKeyHelper" in settings else None
@@ -163,10 +156,6 @@ class ClaudeInvocation(Invocation):
         if status == 404:
             return Fault(f"Claude Code failed: {said}.", "Set CLAUDE_MODEL to a model that your provider serves.")
         return Fault(f"Claude Code failed: {said}.", "Read its log in the run folder.")
-
-
-def _home(shell: Shell) -> Path:
-    return Path(shell.env.get("CLAUDE_CONFIG_DIR") or shell.home / ".claude")
 
 
 def _describe(tool: str, arguments: Json) -> str:

@@ -2,12 +2,17 @@
 
 import base64
 import json
+import logging
 import shlex
+from pathlib import Path
 
+from ..workspace.process import Shell
 from . import Json
 from .allowed_commands import permission_rules
 from .invocation import COMMAND_SERVER, Command, Message, Setup, image_kind
 from .timing import command_seconds
+
+log = logging.getLogger(__name__)
 
 ALWAYS = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
@@ -46,6 +51,23 @@ def claude_command(setup: Setup, resumed: str | None, message: Message, budget_u
     return Command(argv, _environment(setup), _user_event(message))
 
 
+def claude_home(shell: Shell) -> Path:
+    return Path(shell.env.get("CLAUDE_CONFIG_DIR") or shell.home / ".claude")
+
+
+def users_settings(shell: Shell) -> Json:
+    try:
+        return dict(json.loads((claude_home(shell) / "settings.json").read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        log.debug("No settings of Claude Code's own: %s", error)  # it ignores a damaged file too
+        return {}
+
+
+def table_in(settings: Json, name: str) -> Json:
+    table = settings.get(name)
+    return table if isinstance(table, dict) else {}
+
+
 def _has_shell(setup: Setup) -> bool:
     return setup.task.role == "implementer" and setup.environment.may_execute
 
@@ -81,9 +103,10 @@ def _settings(setup: Setup) -> Json:
     settings: Json = {"permissions": {"allow": allowed}}
     if setup.access.by_gateway:
         settings["env"] = dict.fromkeys(CLOUD_SWITCHES, "") | setup.access.variables
-    if setup.command_server:  # safe mode would leave that server out too
+    if setup.command_server:  # safe mode would leave that server out too, so these stand in for it
         allowed.append(RUN_COMMAND)
-        settings["disableAllHooks"] = True
+        users = {} if setup.environment.confined else users_settings(setup.environment.shell)
+        settings |= {"disableAllHooks": True, "enabledPlugins": dict.fromkeys(table_in(users, "enabledPlugins"), False)}
     if _has_shell(setup):
         allowed += permission_rules(setup.settings)
         briefing = setup.write("briefing.md", setup.briefing.encode())

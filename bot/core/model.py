@@ -1,6 +1,6 @@
 """What every stored fact is built from."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel, ConfigDict
 
@@ -14,4 +14,5 @@ class Model(BaseModel):
 
 
 def other(runtime: Runtime) -> Runtime:
-    return "codex" if runtime == "claude" else "claude"
+    runtimes: tuple[Runtime, ...] = get_args(Runtime)
+    return next(each for each in runtimes if each != runtime)
