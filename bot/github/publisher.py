@@ -58,13 +58,14 @@ class ThreadPublisher:
     def reader(self) -> Reader:
         thread = self._thread
         last_status = next(reversed(thread.own_comments("status").values()), None)
+        has_jobs_token = last_status is not None and last_status.user.login == JOBS_OWN_USER
         return Reader(
             "github",
             job_url=self._job.runner.job_url,
             pull_url=thread.pull.html_url if thread.pull else "",
             own_pull=thread.own,
             compare_url=self._pull.compare_url,
-            ci_waits=last_status is not None and last_status.user.login == JOBS_OWN_USER,
+            ci_waits=has_jobs_token and (thread.own or self._branch.pushed == self._store.state.last_pushed),
             refused=tuple(self._refused),
             links=dict(self._rounds.links),
         )

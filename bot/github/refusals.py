@@ -29,7 +29,7 @@ FINAL: list[tuple[Why, str, str, str]] = [
         "unsigned",
         r"(?i)verified signature",
         "The repository's rules take only signed commits ({said}).",
-        "Set SIGN_COMMITS, with the job's token or an App's.",
+        "Give the Action the job's token or an App's, which can sign, or let it bypass that rule.",
     ),
     (
         "merge_queue",
