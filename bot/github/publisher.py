@@ -20,12 +20,14 @@ from .at_once import at_once
 from .branch import Branch
 from .job import Job
 from .markers import Marker
+from .payloads import InlineComment, Post
 from .pull import PullRequest
 from .pull_watch import PullWatch
 from .rounds import Rounds
 from .state_ref import StateRef
 from .status_comment import StatusComment
 from .thread import Thread
+from .thread_replies import ThreadReplies
 
 JOBS_OWN_USER = "github-actions[bot]"
 # Each edit of the status comment is an API call, so the other steps are shown only once they have lasted a while.
@@ -43,6 +45,7 @@ class ThreadPublisher:
         self._watch = watch
         self._pull = PullRequest(thread, branch, job.runner.repository_url)
         self._rounds = Rounds(thread, branch, self.reader)
+        self._replies = ThreadReplies(thread, branch)
         self._worker = ThreadPoolExecutor(max_workers=1)
         self._newest: Change | None = None
         self._doing = ""
@@ -67,7 +70,7 @@ class ThreadPublisher:
             compare_url=self._pull.compare_url,
             ci_waits=has_jobs_token and (thread.own or self._branch.pushed == self._store.state.last_pushed),
             refused=tuple(self._refused),
-            links=dict(self._rounds.links),
+            links=self._rounds.links | self._replies.links,
         )
 
     def log(self, line: str) -> None:
@@ -137,7 +140,9 @@ class ThreadPublisher:
             self._refused.append(f"post all of the review: {fault}")
         if sets_status(change, run):
             self._show_verdict(change, run, found)
-        self._post_summary(change, run, found)
+        asked_in = self._replies.thread_of(run.trigger) if isinstance(found, Answered) else None
+        self._replies.post(change, run, self.reader(), green=found.status == "success", but_not_in=asked_in)
+        self._post_summary(change, run, found, asked_in)
 
     def _show_verdict(self, change: Change, run: Run, found: Verdict) -> None:
         reader = self.reader()
@@ -158,7 +163,7 @@ class ThreadPublisher:
         self._store.confirm()
         self._thread.comment(Marker("reply", (self._job.runner.job, message_id)), body, self._asked_on)
 
-    def _post_summary(self, change: Change, run: Run, found: Verdict) -> None:
+    def _post_summary(self, change: Change, run: Run, found: Verdict, asked_in: InlineComment | None) -> None:
         """An answer that changed nothing leaves the last summary in view, since that still describes the change."""
         thread = self._thread
         reader = self.reader()
@@ -168,7 +173,8 @@ class ThreadPublisher:
         earlier = [comment for other, comment in thread.own_comments("summary").items() if other != marker]
         body = render(reader, *summary(change, run, reader))
         try:
-            posted = thread.comment(marker, body, self._asked_on if isinstance(found, Answered) else None)
+            number = self._asked_on if isinstance(found, Answered) else None
+            posted = self._in_thread(asked_in, marker, body) or thread.comment(marker, body, number)
         except Fault:
             log.warning("the summary was refused, so it goes into the status comment", exc_info=True)
             self._status.show_end(body)
@@ -183,6 +189,14 @@ class ThreadPublisher:
                 thread.client.minimise(earlier[-1])
         except Fault:
             log.warning("the thread could not be tidied", exc_info=True)
+
+    def _in_thread(self, first: InlineComment | None, marker: Marker, body: str) -> Post | None:
+        """A question in a review thread is answered there, and nowhere else."""
+        try:
+            return self._replies.say(first, marker, body) if first else None
+        except Fault:
+            log.warning("the review thread takes no answer", exc_info=True)
+            return None
 
     def _ending(self, change: Change, found: Verdict, reader: Reader) -> str:
         return render(reader, Part("statuses.ended", headline=headline(change, found)))

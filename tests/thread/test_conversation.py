@@ -36,7 +36,9 @@ def test_a_message_reaches_the_same_session_word_for_word_and_its_change_goes_th
     job = passed.say("/ccx make it *smaller*, $USER")
 
     asked = models.asked("implementer")[0]
-    assert asked.prompt.strip() == "A maintainer writes:\n\nmake it *smaller*, $USER"
+    limits, words = asked.prompt.strip().split("\n\n", 1)
+    assert limits.startswith("You have 45 min")
+    assert words == "A maintainer writes:\n\nmake it *smaller*, $USER"
     assert "hello world" in asked.text
     assert "-hello\n+hi world" in models.asked("reviewer")[0].prompt
     assert (job.outcome, passed.file("greeting.txt"), passed.status) == ("passed", "hi world", "success")
@@ -161,7 +163,9 @@ def test_a_review_that_requests_changes_is_one_message(passed, models):
     passed.run(event, LISTEN="all")
 
     (asked,) = models.seen
-    assert asked.prompt.strip().endswith("Two things.\n\nOn greeting.txt:1:\nCapitalise this.")
+    assert asked.prompt.strip().endswith("A maintainer writes:\n\nTwo things.")
+    assert all(words in asked.prompt for words in ("greeting.txt:1", "Capitalise this."))
+    assert "**Not answered**: `greeting.txt:1`" in passed.posts("answer")[0]
 
 
 @slow
