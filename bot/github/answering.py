@@ -4,6 +4,7 @@ import contextlib
 import logging
 import threading
 from collections.abc import Iterator
+from concurrent.futures import Future
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -16,8 +17,9 @@ from ..core.verdict import verdict
 from ..errors import Fault, Problem, Stopped
 from ..report import Part, render
 from ..workspace import Workspace
+from .at_once import meanwhile
 from .automatic import command_for
-from .branch import Branch
+from .branch import OWN_BRANCHES, Branch
 from .events import OWN_BRANCH, NotForUs, Trigger
 from .fork import ForkBranch
 from .inbox import Inbox, Queued, id_of, whole
@@ -87,19 +89,36 @@ class WaitingMessages:
         self._trigger = trigger
         self._workspace = workspace
         self._remote = remote
+        self._default_target = job.settings.base_branch or trigger.repository.default_branch
         self._thread, self._store = job.locate(trigger, pull, workspace.git)
 
     def handle(self) -> None:
         job = self._job
-        self._store.acquire(job.runner.job)
+        target, own = self._likely_branches()
+        with meanwhile(lambda: self._remote.fetch_ahead(target, *own)) as fetched:
+            self._store.acquire(job.runner.job)
+            self._handle_with_lease(fetched)
+
+    def _likely_branches(self) -> tuple[str, list[str]]:
+        """The target, and the change's own if it is known yet."""
+        if pull := self._thread.pull:
+            return pull.base.ref, [] if pull.from_fork else [pull.head.ref]
+        branch = self._store.state.branch
+        return self._default_target, [branch] if branch else []
+
+    def _handle_with_lease(self, fetched: Future[None]) -> None:
+        job = self._job
         done = threading.Event()
         try:
-            closed = self._find_own_pull()
-            self._thread.load()
-            close_stale_statuses(self._thread, job.runner.repository_url)
-            inbox = Inbox(self._thread, self._trigger, listen_to_all=job.settings.listen == "all")
-            handled = self._handled()
-            queue = inbox.unhandled(handled, self._label_id(handled)) or [self._unasked()]
+            target, own = self._likely_branches()
+            with meanwhile(lambda: self._remote.list_ahead(target, *(own or OWN_BRANCHES))):
+                closed = self._find_own_pull()
+                self._thread.load()
+                close_stale_statuses(self._thread, job.runner.repository_url)
+                inbox = Inbox(self._thread, self._trigger, listen_to_all=job.settings.listen == "all")
+                handled = self._handled()
+                queue = inbox.unhandled(handled, self._label_id(handled)) or [self._unasked()]
+            fetched.result()
             if closed and any(queued.message.command.verb not in ONLY_TALK for queued in queue):
                 self._start_afresh()
             stop_watch = StopWatch(self._thread, inbox.now, job.stop_switch)
@@ -166,7 +185,7 @@ class WaitingMessages:
         job = self._job
         thread = self._thread
         finder = RequestFinder(thread, self._remote, job.runner.repository_url, job.stop_switch)
-        target = job.settings.base_branch or self._trigger.repository.default_branch
+        target = self._default_target
         watch = PullWatch(thread, target, job.stop_switch)
         threading.Thread(target=watch.keep_looking, args=(done,), daemon=True).start()
         from_fork = thread.pull is not None and thread.pull.from_fork

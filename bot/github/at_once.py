@@ -1,7 +1,8 @@
 """Requests that do not depend on each other share one wait."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import contextlib
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -12,3 +13,10 @@ def at_once(*works: Callable[[], T]) -> list[T]:
     with ThreadPoolExecutor(max_workers=len(works)) as pool:
         started = [pool.submit(work) for work in works]
     return [each.result() for each in started]
+
+
+@contextlib.contextmanager
+def meanwhile(work: Callable[[], T]) -> Iterator[Future[T]]:
+    """The block does not end before the work has."""
+    with ThreadPoolExecutor(max_workers=1) as pool:
+        yield pool.submit(work)

@@ -28,6 +28,7 @@ from .signing import CannotSign, Signer
 from .state_ref import StateRef
 from .thread import Thread
 
+OWN_BRANCHES = ["ccx", "ccx[/-]*"]  # all that a new one's name could clash with
 LARGEST_PARKED = 20 << 20  # bytes, packed
 LFS_POINTER = re.compile(rb"\+oid sha256:([0-9a-f]{64})\n")
 log = logging.getLogger(__name__)
@@ -78,7 +79,7 @@ class Branch:
         return self._finder.linked_issues.of_message(self._trigger.issue, message, {*known, *self._thread.numbers})
 
     def tips(self) -> tuple[str, str]:
-        wanted = [self.name] if self.name else ["ccx", "ccx[/-]*"]
+        wanted = [self.name] if self.name else OWN_BRANCHES
         refs = self._remote.refs(*(f"refs/heads/{name}" for name in (self.target_name, *wanted)))
         if not self.name:
             self.name = self._free_name(refs)

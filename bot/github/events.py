@@ -49,6 +49,17 @@ class NotForUs(Exception):
     pass
 
 
+def read_closing(name: str, payload: dict[str, Any]) -> int | None:
+    """If an issue or a pull request was closed, the number under which its state would be."""
+    if payload.get("action") != "closed" or name not in ("issues", "pull_request", "pull_request_target"):
+        return None
+    if name == "issues":
+        return int(payload["issue"]["number"])
+    pull = Pull(**payload["pull_request"])
+    named = None if pull.from_fork else OWN_BRANCH.fullmatch(pull.head.ref)
+    return int(named[1]) if named else pull.number
+
+
 def read_unasked(name: str, payload: dict[str, Any]) -> Unasked | None:
     """It repeats the workflow's filter, which people may have edited."""
     match name, payload.get("action"):

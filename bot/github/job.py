@@ -88,13 +88,13 @@ class Job:
         """The bot's own pull request shares its issue's state. A branch's name alone does not make it the bot's."""
         thread = Thread(self.client, trigger.issue.number, pull, own=not pull)
         if pull and not pull.from_fork and (named := OWN_BRANCH.fullmatch(pull.head.ref)):
-            shared = self._state_ref(int(named[1]), repository)
+            shared = self.state_ref(int(named[1]), repository)
             if shared.read().branch == pull.head.ref:
                 return Thread(self.client, int(named[1]), pull, own=True), shared
             thread.handled_elsewhere = list(shared.state.handled)
-        return thread, self._state_ref(thread.number, repository)
+        return thread, self.state_ref(thread.number, repository)
 
-    def _state_ref(self, number: int, repository: Git | None) -> StateRef:
+    def state_ref(self, number: int, repository: Git | None) -> StateRef:
         """It borrows the repository's objects, so that a branch can be pushed along with the state."""
         folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="ccx-loop-state-")))
         git = Git(folder, self.origin.git_env, self.origin.git_config)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ..errors import Fault, Mistake, StopSwitch
 from ..report.console import print_line
 from ..settings import WrongSettings, action_inputs, load
-from .events import NotForUs, read_trigger, read_unasked
+from .events import NotForUs, read_closing, read_trigger, read_unasked
 from .runner import JobEnvironment, annotate_error
 
 if TYPE_CHECKING:
@@ -31,13 +31,16 @@ def run_action(
             payload = json.loads(runner.github_event_path.read_bytes())
             manual = runner.github_event_name == "workflow_dispatch"
             unasked = read_unasked(runner.github_event_name, payload)
-            trigger = None if manual or unasked else read_trigger(runner.github_event_name, payload, settings)
+            closed = read_closing(runner.github_event_name, payload)
+            is_message = not (manual or unasked or closed)
+            trigger = read_trigger(runner.github_event_name, payload, settings) if is_message else None
 
             from .answering import answer
             from .automatic import trigger_for
             from .job import Job
             from .settling import settle_killed_job
             from .setup_check import check_setup
+            from .tidying import tidy
 
             job = Job(runner, settings, stop_switch, open_workspace, stack)
             if unasked:
@@ -46,6 +49,8 @@ def run_action(
                 settle_killed_job(job, trigger)
             elif trigger:
                 answer(job, trigger, failure)
+            elif closed and not settle:
+                tidy(job, closed)
             elif not failure and not settle:
                 check_setup(job, payload["repository"]["default_branch"])
         except NotForUs as reason:

@@ -11,6 +11,8 @@ from ..workspace.git import Git, GitFailed
 from .refusals import refusal_in
 from .retrying import TemporaryFault, with_retries
 
+FETCH = ("fetch", "--quiet", "--no-recurse-submodules", "--no-auto-maintenance")
+TAGS = "+refs/tags/*:refs/tags/*"
 log = logging.getLogger(__name__)
 
 
@@ -33,8 +35,26 @@ class Remote:
         self.git = git
         self._stop_switch = stop_switch
         self._has_tags = False
+        self._listed_ahead: tuple[set[str], dict[str, str]] | None = None
+
+    def list_ahead(self, *branches: str) -> None:
+        """While something else is waited for. The next `refs` takes the answer, if it asks for no other patterns."""
+        patterns = [f"refs/heads/{branch}" for branch in branches]
+        try:
+            self._listed_ahead = ({*patterns}, self.refs(*patterns))
+        except Fault as fault:
+            log.info("the branches were not listed ahead: %s", fault)
+
+    def fetch_ahead(self, *branches: str) -> None:
+        """Tried once, since `fetch_history` gets whatever is still missing."""
+        wanted = [f"+refs/heads/{branch}:{_local(branch)}" for branch in branches]
+        self._has_tags = not self.git.attempt(*FETCH, "--no-tags", "origin", TAGS, *wanted).returncode
 
     def refs(self, *patterns: str) -> dict[str, str]:
+        ahead = self._listed_ahead
+        self._listed_ahead = None
+        if ahead and ahead[0].issuperset(patterns):
+            return ahead[1]
         # Without the flag, GitHub would list the refs of every pull request there has ever been.
         only_branches = ["--heads"] if all(pattern.startswith("refs/heads/") for pattern in patterns) else []
         listed = self._talk("ls-remote", *only_branches, "origin", *patterns).split("\n")
@@ -42,7 +62,7 @@ class Remote:
 
     def fetch(self, ref: str, *options: str) -> str | None:
         """The commit that a ref or an id names, or None if GitHub has no such thing."""
-        local = f"refs/fetched/{os.fsencode(ref).hex()[-200:]}"
+        local = _local(ref)
         try:
             self._fetch("--no-tags", *options, "origin", f"+{ref}:{local}")
         except GitFailed:
@@ -54,7 +74,7 @@ class Remote:
         """With all that leads to them and, the first time, every tag: builds and agents get what a clone has."""
         missing = [commit for commit in dict.fromkeys(commits) if not self.git.has(commit)]
         if missing or not self._has_tags:
-            tags = [] if self._has_tags else ["+refs/tags/*:refs/tags/*"]
+            tags = [] if self._has_tags else [TAGS]
             self._fetch("--no-tags", "origin", *tags, *(f"+{commit}:refs/fetched/{commit}" for commit in missing))
         self._has_tags = True
 
@@ -77,7 +97,7 @@ class Remote:
             self._talk("lfs", "push", "--object-id", "origin", *here)
 
     def _fetch(self, *args: str) -> None:
-        self._talk("fetch", "--quiet", "--no-recurse-submodules", "--no-auto-maintenance", *args)
+        self._talk(*FETCH, *args)
 
     def _talk(self, *args: str) -> str:
         def attempt() -> str:
@@ -88,6 +108,10 @@ class Remote:
                 raise _classified(failure) from None
 
         return with_retries(attempt, self._stop_switch)
+
+
+def _local(ref: str) -> str:
+    return f"refs/fetched/{os.fsencode(ref).hex()[-200:]}"
 
 
 def no_such_branch(name: str) -> Fault:

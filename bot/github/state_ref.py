@@ -16,6 +16,7 @@ from .remote import Moved, Remote, Update
 from .sealed import Seal, SessionPieces
 from .state_draft import StateDraft
 
+REFS = "refs/ccx-loop/"
 LEASE_SECONDS = 180
 RENEW_SECONDS = 45
 PARKED_SEALED = "parked.bin"
@@ -39,7 +40,7 @@ class StateRef:
         self._draft = draft
         self._secrets = secrets
         self._stop_switch = stop_switch
-        self._ref = f"refs/ccx-loop/{number}"
+        self._ref = f"{REFS}{number}"
         self._session = SessionPieces(self._git, seal)
         self._lock = threading.Lock()
         self._saver = ThreadPoolExecutor(max_workers=1)
@@ -51,6 +52,7 @@ class StateRef:
         self._unconfirmed: str | None = None  # a push that failed, but may have arrived
         self._parked: dict[str, Blob] = {}
         self._masks_keys = False
+        self._keeps_history = True
         self._behind = False  # a save in the background failed, and no push has made up for it
         self.superseded = False
         self.state = State()
@@ -71,8 +73,12 @@ class StateRef:
             self.state.change.session.transcript = self._session.read(files)
         return self.state
 
-    def acquire(self, job: str) -> bool:
-        """Waits until the lease is free or stale, takes it, and keeps renewing it. Says if it had to read anew.
+    def all_refs(self) -> set[str]:
+        """Every thread's."""
+        return set(self._remote.refs(f"{REFS}*"))
+
+    def acquire(self, job: str) -> None:
+        """Waits until the lease is free or stale, takes it, and keeps renewing it.
 
         The first try goes by what was last read or, failing that, by there being no state. A wrong guess is refused.
         """
@@ -83,7 +89,6 @@ class StateRef:
             pause = min(max(pause * 1.5, 0.5), 5)
             self.read()
         threading.Thread(target=self._keep_renewing, daemon=True).start()
-        return pause > 0
 
     def _take_lease(self) -> bool:
         self._stop_switch.check()
@@ -146,6 +151,11 @@ class StateRef:
             self._swap(self._saved)
             raise
         self._draft.discard()
+
+    def start_history_afresh(self, state: State) -> None:
+        """With the next push, so that GitHub can forget all the earlier states and sessions."""
+        self.state = state
+        self._keeps_history = False
 
     def park(self, pack: bytes, runtime: Runtime, *, may_be_read: bool) -> bool:
         """Keeps a commit's objects with the next save. Without a key, only if they could have been pushed openly."""
@@ -216,7 +226,7 @@ class StateRef:
         files |= self._parked if state.parked else {}
         listing = "".join(f"{blob.mode} blob {blob.id}\t{name}\n" for name, blob in files.items())
         # With a parent, only the difference is sent. Once there is no change, the history has no use either.
-        parent = self._tip if state.change else None
+        parent = self._tip if state.change and self._keeps_history else None
         commit = self._git.commit(self._git.text("mktree", stdin=listing.encode()), parent, "State")
         try:
             self._remote.push(Update(self._ref, self._tip, commit), *along_with)

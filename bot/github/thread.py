@@ -1,5 +1,6 @@
 """An issue and its pull request as one thread: what has been posted there, and which of it is the bot's."""
 
+from .at_once import at_once
 from .client import Client
 from .markers import Kind, Marker
 from .payloads import Comment, InlineComment, Post, Pull, PullReview
@@ -37,12 +38,15 @@ class Thread:
         return {marker: post for marker, post in sorted(found, key=lambda pair: pair[1].id) if marker.kind == kind}
 
     def load(self) -> None:
+        at_once(self._load_comments, *([self._load_reviews, self.load_inline] if self.pull else []))
+
+    def _load_comments(self) -> None:
         self.comments = [comment for number in self.numbers for comment in self.client.comments(number)]
         self._recognise(self.comments)
-        if self.pull:
-            self.reviews = self.client.reviews(self.pull.number)
-            self._recognise(self.reviews)
-            self.load_inline()
+
+    def _load_reviews(self) -> None:
+        self.reviews = self.client.reviews(self.latest)
+        self._recognise(self.reviews)
 
     def load_inline(self) -> None:
         self.inline = self.client.inline_comments(self.latest)

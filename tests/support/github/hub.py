@@ -15,13 +15,14 @@ from ccx_loop.demo.standin.server import or_refusal
 from ccx_loop.demo.standin.site import MAINTAINER, Inline
 from ccx_loop.demo.standin.state import Comment, Event, Refusal, Response, ReviewComment, Thread
 
-from . import checks, edits, pushes, signing, storage, uploads
+from . import checks, edits, pulls, pushes, signing, storage, uploads
 
 # More endpoints, which come before the demo's: (method, path pattern, function of the site, the call and the groups).
 # A function that returns None leaves the call to the next.
 ROUTES = [
     *checks.ROUTES,
     *edits.ROUTES,
+    *pulls.ROUTES,
     *signing.ROUTES,
 ]
 

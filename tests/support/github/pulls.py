@@ -1,7 +1,9 @@
 """What people do to a pull request as a whole, and the webhooks of `workflows/automatic.yml`."""
 
 from ccx_loop.demo.standin import shapes
+from ccx_loop.demo.standin.rest import REPO
 from ccx_loop.demo.standin.site import MAINTAINER
+from ccx_loop.demo.standin.state import Response
 
 STRANGER = "stranger"
 
@@ -46,3 +48,13 @@ def ci_ended(hub, pull, conclusion="failure", *, owner=None):
         "head_repository": shapes.repository(hub, owner or hub.owner),
     }
     return hub.event("workflow_run", "an-app[bot]", {"action": "completed", "workflow_run": run})
+
+
+def list_issues(site, call):
+    """Pull requests are among them, and the last to be updated comes first."""
+    wanted = [thread for thread in site.threads.values() if thread.state == call.query["state"]]
+    wanted.sort(key=lambda thread: thread.updated_at, reverse=True)
+    return Response(200, [shapes.issue(site, thread) for thread in wanted])
+
+
+ROUTES = [("GET", f"{REPO}/issues", list_issues)]

@@ -1,0 +1,63 @@
+"""A pull request of the bot's was closed: its state shrinks, and so does that of other threads that are closed."""
+
+import itertools
+import logging
+
+from ..core.shrinking import shrunk
+from ..core.state import State
+from ..errors import Fault
+from ..report.console import print_line
+from .job import Job
+from .state_ref import REFS, StateRef
+
+MOST_OTHERS = 2  # each takes two pushes, and GitHub advises six a minute
+MOST_LOOKED_AT = 10
+log = logging.getLogger(__name__)
+
+
+def tidy(job: Job, number: int) -> None:
+    store = job.state_ref(number, None)
+    _shrink(job, number, store, may_wait=True)
+    try:
+        others = _closed_lately(job, store, number)
+        shrinking = (_shrink(job, other, job.state_ref(other, None), may_wait=False) for other in others)
+        list(itertools.islice(filter(None, shrinking), MOST_OTHERS))
+    except Fault as fault:
+        log.warning("the other closed threads are left for the next time: %s", fault)
+
+
+def _closed_lately(job: Job, store: StateRef, own: int) -> list[int]:
+    """No job starts when an issue, or somebody else's pull request, is closed."""
+    stored = store.all_refs()
+    closed = job.client.api.call("GET", "/issues", query={"state": "closed", "sort": "updated", "per_page": 100})
+    numbers = [issue["number"] for issue in closed if f"{REFS}{issue['number']}" in stored]
+    return [number for number in numbers if number != own][:MOST_LOOKED_AT]
+
+
+def _shrink(job: Job, number: int, store: StateRef, *, may_wait: bool) -> bool:
+    state = store.read()
+    if not state.change or (state.lease and not may_wait) or _what_is_left(job, number, state) == state:
+        return False
+    store.acquire(job.runner.job)
+    try:
+        store.start_history_afresh(_what_is_left(job, number, store.state))  # a run may have ended meanwhile
+    finally:
+        store.release()
+    print_line(f"The state of #{number} now holds only what a closed thread needs.")
+    return True
+
+
+def _what_is_left(job: Job, number: int, state: State) -> State:
+    """People close and reopen a pull request to start its CI, so this asks how it is now."""
+    if state.branch and (pull := job.client.pull_from(state.branch)):
+        is_open = pull.state == "open"
+        is_merged = bool(pull.merged_at)
+    else:
+        issue = job.client.api.call("GET", f"/issues/{number}")
+        is_open = issue["state"] == "open"
+        is_merged = bool(issue.get("pull_request", {}).get("merged_at"))
+    if is_open or not state.change:
+        return state
+    if is_merged and not state.parked:
+        return state.model_copy(update={"change": None, "run": None, "assistant_talk": []})
+    return state.model_copy(update={"change": shrunk(state.change), "assistant_talk": []})
