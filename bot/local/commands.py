@@ -13,7 +13,7 @@ from ..agents.programs import find_program
 from ..agents.runtimes import secrets_to_mask
 from ..chat import conversation
 from ..chat.checklist import Checklist
-from ..chat.commands import Command, Message, parse
+from ..chat.commands import Command, Message
 from ..chat.driver import Driver
 from ..core.change import Request
 from ..core.state import Checkout, State
@@ -54,8 +54,7 @@ class LocalCommands:
         self._store = StateFile(self._folder)
         self._terminal = Terminal(self._folder)
         self._work_with(settings, Path.cwd())
-        if file := find_request_file():
-            self._workspace.keep_out(file)
+        self._workspace.keep_out(find_request_file())
 
     def run(self, file: Path | None, words: str | None) -> int:
         if words is not None:
@@ -63,8 +62,8 @@ class LocalCommands:
         else:
             file = file or find_request_file() or Path("REQUEST.md")
             self._request = request_in_file(file)
-            self._workspace.keep_out(file)
         self._start_afresh()
+        self._workspace.keep_out(file)
         return self._see_through(Command("start"))
 
     def resume(self) -> int:
@@ -96,6 +95,9 @@ class LocalCommands:
         else:
             self._start_afresh()
         self._tree.tips()
+        state = self._store.state
+        if state.change and state.run:
+            self._terminal.recall(state.change, state.run)
         self._terminal.log("Say what you want. /ccx help lists the commands; Ctrl-C stops a step, Ctrl-D leaves.")
         for words in self._messages():
             self._follow_the_tree()
@@ -146,6 +148,8 @@ class LocalCommands:
         self._store.state = State(settings=worth_keeping(settings))
         # A workflow's commands are written for the root.
         self._work_with(settings, Path.cwd() if settings == self._given else self._root)
+        self._workspace.forget_tracked_requests()
+        self._workspace.keep_out(find_request_file())
 
     def _pick_up(self) -> None:
         state = self._store.state
@@ -186,7 +190,7 @@ class LocalCommands:
 
     def _answer(self, words: str) -> None:
         try:
-            for command in _commands_in(words.strip()):
+            for command in keyboard.commands_in(words):
                 self._handle(command)
         except Problem as problem:
             conversation.reply(self._driver, "", "failure", problem=problem, stopped=isinstance(problem, Stopped))
@@ -200,15 +204,6 @@ class LocalCommands:
     def _lasting_outcome(self) -> Outcome:
         state = self._store.state
         return lasting_verdict(state.change, state.run).outcome if state.change and state.run else "no_change"
-
-
-def _commands_in(words: str) -> list[Command]:
-    """Only a message that begins with a command is one. Further down in a paste, it is text."""
-    if words == "/help":
-        return [Command("help")]
-    if parse(words.partition("\n")[0]):
-        return parse(words)
-    return [Command("message", words)] if words else []
 
 
 def _codex_sandbox() -> list[str]:

@@ -7,8 +7,10 @@ from pathlib import Path
 from ..core.change import Change
 from ..core.due import Step
 from ..core.run import Run
+from ..core.verdict import lasting_verdict
 from ..report import Part, Reader, render
 from ..report.console import can_redraw, print_line, print_markdown, redraw_line
+from ..report.headline import headline
 from ..report.summary import summary
 from ..workspace.folder import RunFolder
 
@@ -61,6 +63,10 @@ class Terminal:
             print_line(line)
         self._line_is_open = self._redraws
         self._last_shown = self._clock()
+
+    def recall(self, change: Change, run: Run) -> None:
+        """How the last run ended, for a person who has just opened the chat."""
+        self.reply("", render(Reader("chat"), headline(change, lasting_verdict(change, run))))
 
     def interrupted(self, change: Change, run: Run) -> None:
         """The summary follows at once."""

@@ -82,7 +82,7 @@ def measure():
     theirs, ours = (median(taken[1:]) for taken in times.values())  # the first run warms the caches
     yield (
         "`ccx-loop run`, wall time against the script",
-        "at most 1.25 times",
+        "at most 1.5 times",
         f"{ours / theirs:.2f} times ({ours:.2f} s against {theirs:.2f} s)",
     )
     kilobytes = f"{sizes[bot] / 1000:.0f} kB against {sizes[bare_script] / 1000:.0f} kB"

@@ -206,3 +206,12 @@ def test_a_tracked_request_and_the_users_own_bot_package_are_no_obstacle(project
 
     assert [file["path"] for file in ran.result["files"]] == ["greeting.txt"]
     assert project.read("REQUEST.md") == "A new request"
+
+
+@pytest.mark.slow
+def test_a_tracked_page_that_was_once_a_request_can_be_changed_later(project, models):
+    project.commit({"plan.md": "Greet the world\n"})
+    models.script(implementer=[done("It does."), Write("plan.md", "Done\n"), done()], reviewer=[PASS])
+    assert project.run("run", "plan.md").code == 6
+
+    assert project.run("run", "-m", "Tick off the plan").files == ["plan.md"]

@@ -47,6 +47,7 @@ def test_a_branch_is_reviewed_untouched_with_one_login_and_chat_fixes_what_was_f
     assert (fixed.result["outcome"], fixed.files) == ("passed", ["draft.txt", "greeting.txt"])
     assert "Proved fixed by its reproducer: F1" in fixed.out
     assert "Codex's check: commas" in fixed.out
+    assert "Unresolved: 2 findings open" in fixed.out.partition("Say what you want")[0]
     assert project.git("diff", "--name-only") == "greeting.txt"
 
     project.commit({"greeting.txt": "hello, world\n"})
@@ -66,6 +67,18 @@ def test_a_branch_cannot_choose_its_own_build_and_a_person_may_fix_it_by_hand(pr
     project.write({"greeting.txt": "hello, world\n"})
     again = project.run("review", "--base", "start", VERIFY_CMD=None)
     assert (again.code, [finding["state"] for finding in again.result["findings"]]) == (0, ["withdrawn"])
+
+
+@pytest.mark.slow
+def test_a_review_raises_doubts_about_tests_although_base_cannot_be_built(project, models):
+    project.commit({"test_old.py": "def test_one():\n    assert True\n\n\ndef test_two():\n    assert 2\n"})
+    project.write({"test_old.py": "def test_one():\n    assert True\n"})
+    project.write({"test_new.py": "import pytest\n\n\n@pytest.mark.skip\ndef test_new():\n    assert False\n"})
+    models.script(reviewer=[PASS])
+
+    ran = project.run("review", VERIFY_CMD="python -m pytest", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+
+    assert (ran.code, {*ran.doubts}) == (9, {"original_tests", "new_tests_skipped"})
 
 
 # main: a, b. The checked-out branch: a, b, c, unless a row moves it.

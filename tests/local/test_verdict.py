@@ -94,6 +94,7 @@ def test_a_monorepo_is_built_where_the_run_was_started(project, models):
     ran = project.run("run", "../REQUEST.md", folder="api", SETUP_CMD=f"[ -e made.txt ] || {made}")
 
     assert (ran.code, ran.files) == (5, ["api/greeting.txt", "api/made.txt"])
+    assert all("start from the root.\n\n```\napi\n```" in seen.text for seen in models.seen)
 
     models.script(implementer=[Write("check.sh", "true\n"), done()], reviewer=[PASS])
     from_the_root = project.run("run", "--continue")

@@ -22,6 +22,8 @@ def find_repository(folder: Path) -> Git:
         said = found.stderr.decode(errors="replace").partition("\n")[0]
         raise Mistake(f"This is not a git work tree ({said}).", "Change to your repository, or run `git init`.")
     top, git_dir = os.fsdecode(found.stdout).splitlines()
+    if not folder.resolve().is_relative_to(top):
+        raise Mistake(f"This folder is outside the work tree that git is set to use, {top}.", "Change to that.")
     env = {**os.environ, "GIT_OPTIONAL_LOCKS": "0"}
     return Git(Path(git_dir), env, cwd=Path(top), keeping_ref=KEEPING_REF)
 

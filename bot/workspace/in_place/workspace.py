@@ -18,7 +18,7 @@ from ..builds import Builder
 from ..change.rule import Claim
 from ..change.turn import Turn
 from ..folder import RunFolder, replace_file, writing
-from ..git import Git, printable
+from ..git import Git, paths_in, printable
 from ..process import Shell, check_executable
 from .own_tree import OwnTree
 from .repository import Head, edited_submodules
@@ -83,11 +83,19 @@ class InPlace:
         self._own.save()
         return edits
 
-    def keep_out(self, file: Path) -> None:
+    def keep_out(self, file: Path | None) -> None:
         """The request file is never part of the change, and does not make the tree dirty."""
+        if not file or not file.is_file():
+            return
         inside = file.parent.resolve() / file.name
-        if file.is_file() and inside.is_relative_to(self._root):
+        if inside.is_relative_to(self._root):
             self._memory.kept_out.add(str(inside.relative_to(self._root)))
+            self._own.save()
+
+    def forget_tracked_requests(self) -> None:
+        """A page that was once a request may be what the next change is about."""
+        if kept_out := self._memory.kept_out:
+            self._memory.kept_out -= set(paths_in(self.git.run("ls-files", "-z", "--", *kept_out)))
             self._own.save()
 
     # For the loop.
