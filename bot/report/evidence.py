@@ -38,6 +38,7 @@ def _new_tests(change: Change, checks: TestChecks) -> Iterator[Part]:
     else:
         ended = "passed" if isinstance(check, Failed) else "unloaded" if checks.only_failed_to_load else "failed"
         before = Part("evidence.as_a_whole", ended=ended)
+        after = None  # what the whole build did is not known of each test
     if after:
         yield Part("evidence.new_tests", which=_which(change, after), before=before, after=after)
     elif isinstance(check, Inconclusive) and check.why == "not_named":
