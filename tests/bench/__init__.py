@@ -1,6 +1,9 @@
 """`make bench`: what the bot costs on top of the models. Each measurement yields rows of (measure, target, result)."""
 
+import os
 import time
+
+RUNS = int(os.environ.get("RUNS", "5"))  # of each job that is timed; the median counts
 
 
 def seconds(work):

@@ -1,8 +1,8 @@
 import sys
 
-from . import github, image, local, scale
+from . import github, history, image, latency, local, scale
 
-PARTS = {"local": local, "github": github, "scale": scale, "image": image}
+PARTS = {"local": local, "github": github, "latency": latency, "history": history, "scale": scale, "image": image}
 
 print("| Measure | Target | Measured |\n|---|---|---|")
 for name in sys.argv[1:] or PARTS:

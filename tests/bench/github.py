@@ -1,7 +1,5 @@
-"""API calls for the two-round story, an event that is not for the bot, and the gateway."""
+"""What a thread asks of GitHub and leaves there, an event that is not for the bot, and the gateway."""
 
-import tempfile
-from pathlib import Path
 from statistics import median
 
 import httpx
@@ -10,29 +8,52 @@ from ccx_loop.agents.credentials import Key
 from ccx_loop.agents.gateway import Gateway
 from ccx_loop.agents.providers import MESSAGES
 from ccx_loop.workspace.secrets import Secrets
-from support.github import GitHub
+from support.footprint import api_calls, bytes_kept, pushes, uploads_by_message
+from support.github.pulls import merge, pull_event
 from support.models import ScriptedModels
-from support.script import two_rounds
-from support.site import Site
 
 from . import seconds
+from .versions import RELEASE, both_versions, new_site
 
+PUSHES = "pushes for two rounds"
+CALLS = "API calls for two rounds"
+UPLOAD = "upload of the 20th message against the 2nd"
+KEPT = "kept of those 20 messages, once merged"
+TARGETS = {PUSHES: "at most 6", CALLS: "at most 30", UPLOAD: "at most 2 times", KEPT: "a few kB"}
 REQUEST = {"model": "claude-opus-5-6", "stream": True, "messages": [{"role": "user", "content": "x" * 20_000}]}
 
 
 def measure():
-    with tempfile.TemporaryDirectory() as folder, GitHub(Path(folder, "hub")) as hub, ScriptedModels() as models:
-        site = Site(Path(folder), hub, models)
-        two_rounds(models)
-        # Slow steps give each its own edit of the status comment, as real ones do.
-        assert site.label(SUMMARY_MODEL=None, VERIFY_CMD="sleep 0.5").outcome == "passed"
-        calls = sum(call.kind != "push" for call in hub.calls)
-        yield "GitHub API calls for the two-round story", "at most 30", f"{calls}, and {len(hub.calls) - calls} pushes"
-
+    with both_versions() as versions:
+        ours, theirs = (_two_rounds(version) | _twenty_messages(version) for version in versions)
+    for name, target in TARGETS.items():
+        yield name, target, f"{ours[name]}; {RELEASE}: {theirs[name]}"
+    with new_site() as (site, _):
+        hub = site.hub
         site.isolated = True  # the real command; it leaves before it needs root
         waits = [seconds(site.start(hub.comment(site.issue, "A remark.")).process.wait) for _ in range(11)]
         yield "an event that is not for the bot", "under 1 s", f"{median(waits):.2f} s"
     yield "gateway, added to each request", "under 5 ms", f"{_gateway_delay() * 1000:.1f} ms"
+
+
+def _two_rounds(version):
+    with new_site() as (site, models):
+        version.script_two_rounds(models)
+        # Slow steps let every post go out, as real ones do.
+        assert site.label(SUMMARY_MODEL=None, VERIFY_CMD="sleep 1", **version.job()).outcome == "passed"
+        return {PUSHES: len(pushes(site.hub.calls)), CALLS: len(api_calls(site.hub.calls))}
+
+
+def _twenty_messages(version):
+    with new_site() as (site, models):
+        _, second, *_, last = uploads_by_message(site, models, 20, version.done, **version.job())
+        pull = site.pull
+        merge(site.hub, pull)
+        site.run(pull_event(site.hub, pull, "closed"), **version.job())
+        return {
+            UPLOAD: f"{last / second:.1f} times ({last / 1000:.1f} kB against {second / 1000:.1f} kB)",
+            KEPT: f"{bytes_kept(site.hub) / 1000:.1f} kB",
+        }
 
 
 def _gateway_delay():

@@ -2,30 +2,25 @@
 
 import itertools
 import json
-import subprocess
-import sys
 import tempfile
 import time
-from pathlib import Path
 from statistics import median
 
 from support import namespace
-from support.github import GitHub
-from support.models import Run, ScriptedModels
+from support.models import Run
 from support.script import PASS, defect, done, issues
-from support.site import Site
 
-from . import seconds
+from . import RUNS, seconds
+from .versions import in_namespaces, new_site, own_seconds
 
-RUNS, MANY_ROUNDS = 3, 12
+MANY_ROUNDS = 12
 
 
 def measure():
     if obstacle := namespace.obstacle():
         yield "`ccx-loop action` on large repositories", "", f"not run: {obstacle}"
         return
-    inside = [*namespace.UNSHARE, *namespace.REAPER, sys.executable, "-m", __name__]
-    small, large = json.loads(subprocess.run(inside, stdout=subprocess.PIPE, check=True).stdout)
+    small, large = in_namespaces(__name__)
     growth = {key: large[key] / small[key] for key in ("action", "checkout")}
     yield (
         "`ccx-loop action` on 50,000 files against 5,000",
@@ -46,36 +41,29 @@ def start(site, models, rounds, reviewed_at):
     return site.start(site.hub.label(site.hub.open_issue("Count", "")), MAX_ROUNDS=str(rounds))
 
 
-def whole_job(site, models):
-    """A job of one round, less the CLIs' and the builds' time."""
-    job = start(site, models, 1, [])
-    taken, record = seconds(job.wait), job.result
-    assert job.outcome == "passed", job.log
-    return taken - sum(step["seconds"] for step in (*record["run"]["calls"], *record["builds"], record["baseline"]))
-
-
 def further_round(site, models):
     """From one review to the next, less an implementer's turn, a build and a review."""
     reviewed_at = []
     job = start(site, models, MANY_ROUNDS, reviewed_at).wait()
     assert job.outcome == "passed", job.log
-    calls, builds = job.result["run"]["calls"], job.result["builds"]
+    calls = job.result["run"]["calls"]
+    builds = [round["build"] for round in job.result["rounds"]]
     theirs = zip(calls[2::2], builds[1:], calls[3::2], strict=True)
     spans = zip(itertools.pairwise(reviewed_at), theirs, strict=True)
     return median(end - begin - sum(step["seconds"] for step in steps) for (begin, end), steps in spans)
 
 
 def on_files(count):
-    with tempfile.TemporaryDirectory() as folder, GitHub(Path(folder, "hub")) as hub, ScriptedModels() as models:
-        site = Site(Path(folder), hub, models)
+    with new_site() as (site, models):
+        hub = site.hub
         site.isolated = True
         hub.commit({f"src/{n // 100}/{n}.txt": f"file {n}\n" * 20 for n in range(count)})
 
         def checkout():
-            tree = tempfile.mkdtemp(dir=folder)
+            tree = tempfile.mkdtemp(dir=site.folder)
             hub.git("-c", "core.bare=false", f"--work-tree={tree}", "checkout", "--force", "main", "--", ".")
 
-        action = median(whole_job(site, models) for _ in range(RUNS))
+        action = median(own_seconds(start(site, models, 1, [])) for _ in range(RUNS))
         plain = median(seconds(checkout) for _ in range(RUNS))
         return {"action": action, "round": further_round(site, models), "checkout": plain}
 

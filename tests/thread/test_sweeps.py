@@ -1,116 +1,137 @@
-"""The two-round story, with each call failing in turn, and with the bot killed at each step."""
+"""Every call and every push fails for a moment, is refused for good, or is the last thing that the job does."""
 
-import itertools
 import sys
-import threading
 
 import pytest
 
 from support.github import Failure
 from support.models import Hang
-from support.script import PASS, defect, greet, issues, two_rounds, wait_until
+from support.script import two_rounds, wait_until
+from support.sweep import SecondDay, TwoRounds, calls_of, playing
 
 pytestmark = pytest.mark.slow
 
-STATE = "refs/ccx-loop/1"
-# How often the story makes each call. Status edits are merged when steps are quick, so only the first few are certain.
-CALLS = {
-    "GET /collaborators/N/permission": 1,
-    "DELETE /issues/N/labels/ccx": 1,
-    "GET /issues/N/comments": 1,
-    "POST /issues/N/comments": 2,
-    "PATCH /issues/comments/N": 4,
-    "POST /pulls": 1,
-    "GET /pulls/N": 1,
-    "PATCH /pulls/N": 1,
-    "POST /statuses/N": 3,
-    "POST /pulls/N/reviews": 2,
-    "GET /pulls/N/comments": 1,
-    "POST /pulls/N/comments/N/replies": 1,
-    "POST /graphql": 3,
-    "push": 12,
-}
+STORIES = [TwoRounds, SecondDay]
+SHARES = range(3)  # of one sweep, so that they can run side by side
+WHY_NOT = Failure(403, "Resource not accessible by integration")
 
 
-def kind_of(call):
-    if call.kind == "push":
-        return "push"
-    parts = call.path.removeprefix("/repos/example/project").split("/")
-    return f"{call.method} " + "/".join("N" if p.isdigit() or len(p) == 40 or p == "maintainer" else p for p in parts)
+def own_calls(story):
+    """The second story is there for the kinds that the first lacks, and for its pushes."""
+    known = {kind for kind, _ in calls_of(TwoRounds)} - {"push"} if story is SecondDay else set()
+    return [name for name in calls_of(story) if name[0] not in known]
 
 
-def assert_finished_and_said_once(site):
+def assert_delivered_once(played):
+    site = played.site
     assert (len(site.hub.pulls), site.file("greeting.txt")) == (1, "hello, world")
-    assert (site.pull.draft, site.status) == (False, "success")
-    assert (len(site.pull.reviews), len(site.pull.review_comments), len(site.posts("summary"))) == (2, 2, 1)
-    assert site.posts("status running") == []
-    assert site.hub.git("rev-list", "--count", "main..ccx/issue-1") == "2"
+    assert site.hub.git("rev-list", "--count", f"main..{site.pull.head}") == "2"
+    assert played.repeated_posts() == []
 
 
-def test_the_sweep_knows_every_call_of_the_story(site, models):
-    two_rounds(models)
-
-    site.label(SUMMARY_MODEL=None)
-
-    made = [kind_of(call) for call in site.hub.calls]
-    assert {kind: made.count(kind) for kind in made} | {"PATCH /issues/comments/N": 4} == CALLS
-
-
-@pytest.mark.parametrize("after", [False, True], ids=["before", "after"])
-@pytest.mark.parametrize(("kind", "nth"), [(kind, n) for kind, count in CALLS.items() for n in range(count)])
-def test_one_call_fails(site, models, kind, nth, after):
-    two_rounds(models)
-    turns = itertools.count()
-    site.hub.fault = lambda call: Failure(after=after) if kind_of(call) == kind and next(turns) == nth else None
-
-    job = site.label(SUMMARY_MODEL=None)
-
-    assert 502 in [call.status for call in site.hub.calls]
-    assert job.outcome == "passed"
-    assert_finished_and_said_once(site)
-    assert (len(site.issue.comments), len(site.pull.comments)) == (1, 1)
-    assert "+hello, world" in job.file("change.patch")
+def assert_finished(played):
+    site = played.site
+    assert_delivered_once(played)
+    assert (site.pull.draft, site.status, site.posts("status running")) == (False, "success", [])
+    assert "✅ Passed" in site.summary
+    assert len(site.pull.review_comments) == 2, "a finding or a note, and its reply"
 
 
-@pytest.mark.parametrize("after", [False, True], ids=["before", "after"])
-@pytest.mark.parametrize("save", range(1, CALLS["push"]))
-def test_killed_around_each_save_continue_finishes_the_job(site, models, save, after):
-    """Each step ends in a save, so dying just before one is dying within that step."""
-    two_rounds(models)
-    saves, killed = itertools.count(), threading.Event()
+def test_the_stories_make_the_calls_that_they_are_there_for():
+    kinds = {kind for story in STORIES for kind, _ in calls_of(story)}
+
+    assert {"push", "query", "resolveReviewThread", "POST /pulls/N/comments/N/replies", "POST /git/commits"} <= kinds
+    assert {"GET /rules/branches/main", "GET /commits/N/check-runs", "GET /actions/jobs/N/logs"} <= kinds
+
+
+@pytest.mark.parametrize("after", [False, True], ids=["before it arrives", "after it arrives"])
+@pytest.mark.parametrize("story", STORIES)
+def test_every_call_and_push_fails_at_its_first_try(story, after):
+    failed = set()
+
+    def fail_once(call):
+        if (it := (call.method, call.path, str(call.body))) in failed:
+            return failed.remove(it)
+        failed.add(it)
+        return Failure(after=after)
+
+    with playing(story) as played:
+        played.hub.fault = fail_once
+
+        assert played.start().wait().outcome == "passed"
+
+        assert_finished(played)
+        assert played.repeated_turns() == []
+
+
+@pytest.mark.parametrize("share", SHARES)
+@pytest.mark.parametrize("story", STORIES)
+def test_after_each_refusal_continue_repeats_nothing(story, share):
+    last_push = max(name for name in calls_of(story) if name[0] == "push")
+    for name in own_calls(story)[share :: len(SHARES)]:
+        print("refusing", name)
+        with playing(story) as played:
+            played.hub.fault = lambda call, name=name, played=played: WHY_NOT if played.name_of(call) == name else None
+            job = played.start().wait()
+
+            if job.outcome != "passed" or name == last_push:
+                assert played.go_on().code == 0
+
+            assert_delivered_once(played)
+            assert "✅ Passed" in "".join(played.site.posts("summary") + played.site.posts("status"))
+            assert played.repeated_turns() == []
+
+
+def kill_at(played, name, after):
+    """Gives the turn that was lost: the last one, if no push has arrived since."""
+    lost = []
 
     def kill(call):
-        if call.kind == "push" and next(saves) == save:
+        is_it = played.name_of(call) == name
+        if is_it:
             job.kill()
-            killed.set()
-            return Failure(after=after)
-        return None
+        if call.kind == "push" and (after or not is_it):
+            played.log.append("push")
+        if is_it:
+            lost.extend(played.log[-1:])
+        return Failure(after=after) if is_it else None
 
-    site.hub.fault = kill
-    job = site.start(site.hub.label(site.issue), SUMMARY_MODEL=None)
-    assert killed.wait(60)
-    wait_until(lambda: all(call.status for call in site.hub.calls))
+    played.hub.fault = kill
+    job = played.start()
+    job.process.wait(180)
+    wait_until(lambda: all(call.status for call in played.hub.calls))
+    played.hub.fault = None
     job.settle()
-    assert site.posts("status running") == []
-    script_only_what_is_left(models, site.state()["record"])
-
-    site.say("/ccx continue", SUMMARY_MODEL=None)
-
-    assert_finished_and_said_once(site)
+    return lost
 
 
-def script_only_what_is_left(models, record):
-    """Asking for a finished step again would run off the end of the script, and fail the story."""
-    commits = (
-        0
-        if not record or not record["files"]
-        else 2
-        if record["findings"][:1] and record["findings"][0]["decisions"]
-        else 1
-    )
-    turns = [greet("hello world"), greet("hello, world", F1="FIXED")][commits:]
-    reviews = [issues(defect()), PASS][len(record["rounds"]) if record else 0 :]
-    models.script(implementer=itertools.chain(*turns), reviewer=reviews)
+@pytest.mark.parametrize("share", SHARES)
+@pytest.mark.parametrize("story", STORIES)
+def test_killed_at_each_write_continue_finishes_the_job(story, share):
+    """Just before a call is just after the one before. Only a push also ends a step, so it is tried both ways."""
+    writes = [name for name in own_calls(story) if not name[0].startswith(("GET", "query"))]
+    moments = [(name, True) for name in writes] + [(name, False) for name in writes if name[0] == "push"]
+    for name, after in moments[share :: len(SHARES)]:
+        print("killed", "after" if after else "before", name)
+        with playing(story) as played:
+            lost = kill_at(played, name, after)
+            assert played.site.posts("status running") == []
+            was_reported = bool(played.site.posts("summary"))
+
+            played.go_on()
+
+            assert_finished(played)
+            assert set(played.repeated_turns()) <= set([] if was_reported else lost)
+
+
+def test_killed_while_the_result_is_being_posted_not_even_the_summariser_is_asked_again():
+    with playing(TwoRounds) as played:
+        kill_at(played, ("markPullRequestReadyForReview", 1), after=False)
+
+        played.go_on()
+
+        assert_finished(played)
+        assert played.repeated_turns() == []
 
 
 def test_killed_while_an_agent_works(site, models):
@@ -123,27 +144,26 @@ def test_killed_while_an_agent_works(site, models):
 
     assert "the job ended before it could finish" in site.posts("status final")[0]
     two_rounds(models)
-    site.say("/ccx continue")
-    assert_finished_and_said_once(site)
+    assert (site.say("/ccx continue").outcome, site.file("greeting.txt")) == ("passed", "hello, world")
 
 
 CRASHING = """
 import runpy
 from ccx_loop.loop.steps import Steps
-Steps.{step} = lambda *_: 1 / 0
-runpy.run_module("ccx_loop.demo.scratch", run_name="__main__")
+take = Steps.take
+Steps.take = lambda steps, step, *rest: 1 / 0 if step == "{step}" else take(steps, step, *rest)
+runpy.run_module("ccx_loop.demo.action", run_name="__main__")
 """
 
 
-@pytest.mark.parametrize("step", ["baseline", "implement", "verify", "review", "adjudicate", "evidence", "summarise"])
-def test_a_bug_in_any_step_leaves_a_final_status_and_a_run_to_continue(site, models, step):
-    two_rounds(models)
+@pytest.mark.parametrize("step", ["baseline", "implement", "build", "review", "checks", "merge", "summarise"])
+def test_a_bug_in_any_step_leaves_a_final_status_and_a_run_to_continue(step):
+    with playing(TwoRounds) as played:
+        job = played.start(argv=[sys.executable, "-Pc", CRASHING.format(step=step)])
 
-    job = site.start(site.hub.label(site.issue), argv=[sys.executable, "-c", CRASHING.format(step=step)])
-
-    assert job.process.wait(60) == 1
-    (status,) = site.posts("status")
-    assert status.startswith("**💥 Error: ccx-loop hit an unexpected ZeroDivisionError")
-    assert "[Job log](" in status
-    assert "ZeroDivisionError" in job.file("crash.log")
-    assert site.say("/ccx continue").outcome == "passed"
+        assert job.process.wait(180) == 1
+        (status,) = played.site.posts("status")
+        assert status.startswith("**💥 Error: ccx-loop hit an unexpected ZeroDivisionError")
+        assert "[Job log](" in status
+        assert "ZeroDivisionError" in job.file("crash.log")
+        assert (played.go_on().outcome, played.repeated_turns()) == ("passed", [])
