@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -61,6 +62,7 @@ class AgentCaller:
         program = find_program(runtime)
         self._workspace.check_program(program)
         if self._workspace.confined:
+            self._workspace.check_program(sys.executable)  # it serves the reviewer's tools
             return settle_billing(self._settings, runtime, None)
         shell = Shell(self._workspace.git.cwd or Path.cwd(), os.environ)
         billing = settle_billing(self._settings, runtime, shell)

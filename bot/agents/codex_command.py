@@ -1,10 +1,8 @@
 """The command line, config and environment with which Codex starts."""
 
 import json
-import sys
 import tomllib
 from collections.abc import Sequence
-from importlib.resources import files
 from pathlib import Path
 
 from ..errors import Fault
@@ -153,18 +151,17 @@ def _nothing_that_executes(setup: Setup) -> Json:
         model |= {"tool_mode": "direct", "supports_search_tool": False, "experimental_supported_tools": []}
         if setup.task.role != "implementer":
             model["apply_patch_tool_type"] = None
-    server = setup.write("file_tools.py", (files(__package__) / "file_tools.py").read_bytes())
     folders = filter(None, [environment.shell.cwd, environment.root, environment.scratch])
     return {
         "features.shell_tool": False,
         "features.code_mode_host": False,
         "model_catalog_json": str(setup.write("models.json", json.dumps(catalogue).encode())),
-        "mcp_servers.ccx_loop_files": _server([sys.executable, "-I", "-S", str(server), *map(str, folders)]),
+        "mcp_servers.ccx_loop_files": _server(setup.script("file_tools.py", *folders)),
     }
 
 
 def _server(argv: Sequence[str]) -> Json:
-    return {"command": argv[0], "args": list(argv[1:]), "env_vars": ["LD_LIBRARY_PATH"], "required": True}
+    return {"command": argv[0], "args": list(argv[1:]), "required": True}
 
 
 def _toml(value: object) -> str:

@@ -7,10 +7,8 @@ import contextlib
 import functools
 import json
 import secrets
-import sys
 import threading
 from collections.abc import Iterator
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -37,9 +35,7 @@ def command_tool(setup: Setup, where: CommandShell, processes: Processes, log: P
     """Yields the command that starts its MCP server."""
     tool = CommandTool(where, Processes(processes.stop_switch, processes.secrets), log, setup.command_seconds)
     with serving(functools.partial(_Handler, tool)) as port, contextlib.closing(tool):
-        relay = setup.write("relay.py", (files(__package__) / "relay.py").read_bytes())
-        address = setup.write("relay.json", json.dumps([port, tool.key]).encode())
-        yield [sys.executable, "-I", "-S", str(relay), str(address)]
+        yield setup.script("relay.py", setup.write("relay.json", json.dumps([port, tool.key]).encode()))
 
 
 class CommandTool:

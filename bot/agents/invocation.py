@@ -1,9 +1,12 @@
 """One start of a CLI, which prints JSON events. A step takes several if it has to resume."""
 
 import json
+import os
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
 
 from ..core.calls import Usage
@@ -48,6 +51,12 @@ class Setup:
     def write(self, name: str, content: bytes) -> Path:
         """Puts a file where the CLI can read it."""
         return UserFiles(self.environment.shell).write(self.environment.scratch / name, content)
+
+    def script(self, name: str, *arguments: Path) -> list[str]:
+        """The command that runs one of this package's scripts, on the bot's own Python and not the project's."""
+        copy = self.write(name, (files(__package__) / name).read_bytes())
+        libraries = f"LD_LIBRARY_PATH={os.environ.get('LD_LIBRARY_PATH', '')}"
+        return ["/usr/bin/env", libraries, sys.executable, "-I", "-S", str(copy), *map(str, arguments)]
 
 
 @dataclass(frozen=True)

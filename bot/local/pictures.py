@@ -12,9 +12,9 @@ from ..loop.attachments import Attachment
 
 # As Markdown, as HTML, or as the whole path that a terminal types when a file is dropped on it.
 PICTURE = re.compile(
-    r"""!\[[^\]\n]*\]\(\s*(?:<([^>\n]+)>|([^\s)]+))
-    | <img\b[^>]*?\ssrc=["']([^"'\n]+)
-    | (?<!\S)(?P<dropped>'/[^'\n]+\.(?:png|jpe?g|gif|webp)'|~?/(?:\\\ |\S)+\.(?:png|jpe?g|gif|webp)\b)""",
+    r"""!\[[^\]\n]{0,300}\]\(\s*(?:<([^>\n]{1,300})>|([^\s)]+))
+    | <img\b[^>]{0,300}?\ssrc=["']([^"'\n]+)
+    | (?<!\S)(?P<dropped>'/[^'\n]+\.(?:png|jpe?g|gif|webp)'|~?/(?:\\\ |\S){1,300}\.(?:png|jpe?g|gif|webp)\b)""",
     re.VERBOSE | re.IGNORECASE,
 )
 log = logging.getLogger(__name__)

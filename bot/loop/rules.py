@@ -94,7 +94,9 @@ class RuleBook:
         """As Claude Code reads them: from the importing file's folder, and not inside code."""
         if "@" not in text:
             return []
-        inline = [child for token in MarkdownIt().disable("emphasis").parse(text) for child in token.children or ()]
+        inline = [
+            child for token in MarkdownIt().disable("emphasis").parse(text[:ROOM]) for child in token.children or ()
+        ]
         names = [
             name.partition("#")[0] for part in inline if part.type == "text" for name in IMPORT.findall(part.content)
         ]

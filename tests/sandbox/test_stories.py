@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -168,4 +169,4 @@ def test_a_new_lfs_file_is_uploaded_and_an_edit_in_a_submodule_is_reported(site,
     oid = hashlib.sha256(b"new\n").hexdigest()
     assert f"oid sha256:{oid}" in site.file("a.bin")
     assert site.hub.lfs_objects[oid] == b"new\n"
-    assert "Edits inside the submodule `vendor/lib` cannot be delivered" in site.summary
+    assert re.search("`vendor/lib`.*edits inside a submodule cannot be delivered", site.summary)

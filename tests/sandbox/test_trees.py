@@ -98,8 +98,8 @@ def test_a_reproducer_has_the_dependencies_and_leaves_no_trace(hub, open_box):
     hub.commit({"src/code.txt": "code\n"})
     box = open_box(setup_cmd="mkdir deps ~/kit; echo dep > deps/a; echo tool > ~/kit/tool")
     before = box.workspace.reproduce(box.head, LISTING).output
-    assert "./deps/a 644 ccx1-reviewer 4" in before
-    assert "kit/tool 644 ccx1-reviewer 5" in before
+    assert "./deps/a 644 ccx1-verifier 4" in before
+    assert "kit/tool 644 ccx1-verifier 5" in before
 
     vandal = box.workspace.reproduce(
         box.head,
