@@ -39,6 +39,8 @@ def read_control(words: str) -> Order | None:
         return None
     verb = cast(Control, found["verb"].lower())
     remark = "" if is_sign_off(remark) else remark
+    if verb in ("dismiss", "accept") and remark.partition("\n")[0].strip():
+        return None  # the sentence goes on, and nobody would read the rest
     if verb == "review":
         focus = found["rest"] if _says_more(found["rest"].rstrip("?")) else ""
         return Order(verb, f"{focus.lstrip(f':, {_DASH}')}\n{remark}".strip())

@@ -5,10 +5,10 @@ import re
 # GitHub masks the addresses in a reply that comes by email.
 _FROM_GITHUB = re.compile(r"\*\*\*@\*\*\*|notifications@github\.com|reply\.github\.com|Reply to this email directly")
 _RULE = re.compile(r"_{10,}|-{4,} ?\w[\w ]{1,40}-{4,}")  # such as "-----Original Message-----"
-_SENDER = re.compile(r"\*{0,2}\w{2,10} ?:")  # "From:", in any language
+_SENDER = re.compile(r"\*{0,2}\w{2,10} ?:.{1,200}?@(?:\*\*\*|github\.com[>\]])")  # "From:", in any language
 _DATED = re.compile(r"\b20\d\d\b|\d:\d\d")
 _CLIENT = re.compile(
-    r"(?:Sent (?:from|with|via|using)|Get Outlook for|Von meinem|Envoyé de|Enviado d[eo]|Enviado desde) .{1,60}"
+    r"(?:Sent (?:from|with|via|using)|Get Outlook for|Von meinem|Envoyé de|Enviado d[eo]|Enviado desde) [^,;]{1,40}"
 )
 _FAREWELL = re.compile(r"(?i:(?:many )?thanks|thank you|thx|cheers|best|(?:best |kind )?regards)[,.! ]*")
 _NAME = re.compile(r"[-–— ]*(?:[^\Wa-z][\w'’-]*,? ?){1,4}+")
@@ -16,7 +16,8 @@ _NAME = re.compile(r"[-–— ]*(?:[^\Wa-z][\w'’-]*,? ?){1,4}+")
 
 def without_trailer(lines: list[str]) -> list[str]:
     """For a reply to one of GitHub's emails. Any other comment may well end with a quotation on purpose."""
-    return _own_words(lines) if any(map(_FROM_GITHUB.search, lines)) else lines
+    prose = _with_code_hidden(lines)
+    return lines[: len(_own_words(prose))] if any(map(_FROM_GITHUB.search, prose)) else lines
 
 
 def is_sign_off(text: str) -> bool:
@@ -26,6 +27,16 @@ def is_sign_off(text: str) -> bool:
         lines[0] = lines[0][farewell.end() :]
         return all(_NAME.fullmatch(line) for line in lines if line)
     return not lines
+
+
+def _with_code_hidden(lines: list[str]) -> list[str]:
+    """A mail that is pasted in a fence is part of the message."""
+    hidden = []
+    in_code = False
+    for line in lines:
+        in_code ^= line.startswith(("```", "~~~"))
+        hidden.append("code" if in_code else line)
+    return hidden
 
 
 def _own_words(lines: list[str]) -> list[str]:
@@ -40,7 +51,7 @@ def _starts_trailer(lines: list[str]) -> bool:
     """A signature, or the header under which Outlook repeats the mail without quoting it."""
     first = lines[0].strip()
     header = "".join(lines[1:]) if _RULE.fullmatch(first) else first
-    return first == "--" or bool(_SENDER.match(header) and _FROM_GITHUB.search(header))
+    return first == "--" or bool(_SENDER.match(header))
 
 
 def _without_last_quotation(lines: list[str]) -> list[str]:

@@ -141,7 +141,7 @@ class ThreadPublisher:
         if sets_status(change, run):
             self._show_verdict(change, run, found)
         asked_in = self._replies.thread_of(run.trigger) if isinstance(found, Answered) else None
-        self._replies.post(change, run, self.reader(), green=found.status == "success", but_not_in=asked_in)
+        self._replies.post(change, run, self.reader(), but_not_in=asked_in)
         self._post_summary(change, run, found, asked_in)
 
     def _show_verdict(self, change: Change, run: Run, found: Verdict) -> None:

@@ -5,6 +5,7 @@ import logging
 from ..core.change import Change, Turn
 from ..core.discussion import ThreadReply
 from ..core.run import Run
+from ..core.verdict import verdict
 from ..errors import Fault
 from ..report import Part, Reader, render
 from .api import Refused
@@ -23,7 +24,7 @@ class ThreadReplies:
         self._branch = branch
         self.links: dict[str, str] = {}  # to the replies that got out; the summary quotes the others
 
-    def post(self, change: Change, run: Run, reader: Reader, *, green: bool, but_not_in: Post | None) -> None:
+    def post(self, change: Change, run: Run, reader: Reader, *, but_not_in: Post | None) -> None:
         """An earlier run's "done" may have had to wait until its commit reached the branch."""
         self.links = {}
         due = [
@@ -37,7 +38,7 @@ class ThreadReplies:
             if not first or first is but_not_in:
                 continue
             try:
-                posted = self._reply(change, turn, reply, first, reader, green)
+                posted = self._reply(change, run, turn, reply, first, reader)
             except Fault as fault:
                 log.warning("the thread on %s takes no reply", reply.place, exc_info=True)
                 if isinstance(fault, Refused):
@@ -60,23 +61,30 @@ class ThreadReplies:
         return thread.posted[marker]
 
     def _reply(
-        self, change: Change, turn: Turn, reply: ThreadReply, first: InlineComment, reader: Reader, green: bool
+        self, change: Change, run: Run, turn: Turn, reply: ThreadReply, first: InlineComment, reader: Reader
     ) -> Post | None:
         marker = Marker("thread", (change.id, str(turn.number), str(first.id)))
         if marker in self._thread.posted:
             return self._thread.posted[marker]
-        commit = self._delivered_in(change, turn) if reply.kind == "done" else ""
+        commit = self._delivered_in(change, run, turn) if reply.kind == "done" else ""
         if commit is None:
             return None
+        green = verdict(change, run).status == "success"
         part = Part("threads.reply", reply=reply, by=turn.by, commit=commit, green=green)
         return self.say(first, marker, render(reader, part))
 
-    def _delivered_in(self, change: Change, turn: Turn) -> str | None:
-        """The turn's own commit, unless that was rebased or replaced on its way to the branch."""
+    def _delivered_in(self, change: Change, run: Run, turn: Turn) -> str | None:
+        """The turn's own commit, or the one that took its place on the way to the branch."""
         branch = self._branch
-        if branch.pushed and branch.git.contains(branch.pushed, turn.after):
-            return turn.after
-        return change.head if change.head == branch.pushed else None
+        commits = [turn.after]
+        for later in change.turns:
+            if later.number > turn.number and later.before == commits[-1]:
+                commits.append(later.after)
+        if turn.run == run.number and run.finished:
+            commits.append(change.head)  # it was rebased
+        return next(
+            (each for each in commits if each != turn.before and branch.git.contains(branch.pushed or "", each)), None
+        )
 
     def _first_comment(self, comment_id: int) -> InlineComment | None:
         return next((comment for comment in self._thread.inline if comment.id == comment_id), None)

@@ -5,7 +5,8 @@ import re
 import pytest
 
 from support.github import Failure
-from support.script import PASS, done, greet, one_round
+from support.models import Hang
+from support.script import PASS, done, greet, one_round, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -169,3 +170,17 @@ def test_seventeen_pasted_logs_overflow_no_prompt_before_the_label_or_after(site
 
     assert all(f"Log {number}:" in models.asked("implementer")[-2].prompt for number in range(17))
     assert max(len(seen.prompt) for seen in models.seen) < 200_000
+
+
+def test_a_stop_in_a_review_thread_ends_the_running_job(passed, models):
+    first = note(passed, "Say hi.")
+    models.script(implementer=[Hang()])
+    job = passed.start(passed.hub.reply(passed.pull, first, "/ccx do that"))
+    wait_until(lambda: models.seen)
+
+    stop = passed.hub.reply(passed.pull, first, "/ccx stop")
+
+    assert job.wait().outcome == "stopped"
+    assert "A maintainer asked the run to stop" in passed.summary
+    passed.run(stop)
+    assert passed.posts("reply") == [], "the stopped run has answered it"
