@@ -1,6 +1,5 @@
 """The branch that a thread's change lives on."""
 
-import contextlib
 import itertools
 import logging
 import re
@@ -141,13 +140,16 @@ class Branch:
         last = pull.head.sha if self.git.has(pull.head.sha) else self.delivered()
         if self.git.contains(last, change.head) or self._given_up == (change.head, run.trigger):
             return
-        self._given_up = (change.head, run.trigger)
         side = ""
         if may_push:
-            with contextlib.suppress(Fault):  # then it is parked
+            try:
+                self._signed(change.head, change, run)
                 side = self._put_aside(change, run)
-        else:
+            except Fault:
+                log.warning("the commit could not be put on a branch", exc_info=True)
+        if not side:
             self._park(change, run)
+        self._given_up = (change.head, run.trigger)
         files = sorted(map(printable, self.git.paths_between(last, change.head)))
         run.note("merged_without" if pull.merged_at else "closed_without", change.head, side, *files)
 
@@ -238,10 +240,11 @@ class Branch:
         if merged.conflicts:
             log.info("%s conflicts with %s", commit, onto)
             return None
-        if merged.tree == self.git.tree_of(onto):
+        others = [each for each in history.parents_of(self.git, commit)[1:] if not self.git.contains(onto, each)]
+        if merged.tree == self.git.tree_of(onto) and not others:
             return onto
         subject = self.git.text("log", "-1", "--format=%s", commit)
-        return self.commit(merged.tree, [onto], subject)
+        return self.commit(merged.tree, [onto, *others], subject)
 
     def _fork_point(self, head: str) -> str:
         if base := self.git.maybe("merge-base", self._target_tip, head):

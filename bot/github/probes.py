@@ -110,7 +110,7 @@ class Probes:
 
     def _remove(self, ref: str, tip: str) -> None:
         try:
-            self._remote.push(Update(ref, tip, ""))
+            self._remote.remove(ref, tip)
         except GitRefused as refusal:
             raise Fault(f"`{ref}` was made, and could not be removed. {refusal.cause}", "Delete it by hand.") from None
 

@@ -91,6 +91,12 @@ class Remote:
         targets = [f"{update.commit}:{update.ref}" for update in updates]
         self._talk("push", "--porcelain", "--no-verify", "--atomic", *expectations, "origin", *targets)
 
+    def remove(self, ref: str, expected: str) -> None:
+        try:
+            self.push(Update(ref, expected, ""))
+        except Moved:
+            log.info("%s has gone already, or is somebody else's now", ref)
+
     def push_large_files(self, ids: Iterable[str]) -> None:
         """With hooks off, git does not upload LFS objects by itself."""
         if here := [oid for oid in ids if (self.git.dir / "lfs/objects" / oid[:2] / oid[2:4] / oid).exists()]:

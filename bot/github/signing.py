@@ -58,7 +58,7 @@ class Signer:
             yield
         finally:
             try:
-                self._remote.push(Update(ref, head, ""))
+                self._remote.remove(ref, head)
             except Fault:
                 log.warning("%s could not be removed", ref, exc_info=True)
 

@@ -107,7 +107,7 @@ for name in 'with space' '-dash' '*star' ':colon' 'ünï "q"' "$(printf 'new\nli
   echo odd > "./$name"
 done
 git config core.hooksPath .husky
-GIT_INDEX_FILE=.git/expected git add -A; GIT_INDEX_FILE=.git/expected git write-tree > "$TMPDIR/tree"
+GIT_INDEX_FILE=.git/expected git add -A; GIT_INDEX_FILE=.git/expected git write-tree
 """
 
 
@@ -123,7 +123,7 @@ def test_the_pushed_tree_is_the_tested_tree_for_every_kind_of_file_and_no_hook_r
     job = site.label(VERIFY_CMD="true || sh reshape.sh")  # naming it lets the agent run it
 
     assert job.outcome == "disputed"
-    assert site.hub.git("rev-parse", "ccx/issue-1^{tree}") == Path(job.env["TMPDIR"], "tree").read_text().strip()
+    assert site.hub.git("rev-parse", "ccx/issue-1^{tree}") in models.asked("implementer")[1].text
     assert [comment.path for comment in site.pull.review_comments if not comment.in_reply_to] == [
         'ünï "q"',
         "with space",

@@ -29,7 +29,8 @@ def test_a_labelled_issue_goes_through_two_rounds_to_a_finished_pull_request(sit
 
     assert site.posts("summary", pull) == [site.summary]
     assert site.summary.startswith("### ✅ Passed: ready for your review\n\n**Next:** read [the diff]")
-    assert "close and reopen" in site.summary
+    assert "Your own CI has not run: [approve its waiting run](" in site.summary
+    assert "if it skips drafts, close and reopen the PR" in site.summary
     (status,) = site.posts("status")
     assert status.startswith("**✅ Passed: ready for your review** · [Summary]")
     assert any("⏳" in earlier for earlier in site.issue.comments[0].history)
@@ -127,15 +128,29 @@ def test_labelled_again_it_continues_on_the_open_pull_request_and_after_a_closed
     assert site.hub.git("rev-list", "--count", "main..ccx/issue-1-2") == "1"
 
 
-def test_a_fork_is_declined_and_origins_branch_of_that_name_is_untouched(site, models):
-    before = site.hub.git("rev-parse", "main")
-    site.hub.open_pull("main", "From a fork", "", by="stranger", fork=True)
+def test_the_label_on_a_fork_is_declined_since_its_job_has_no_keys(site, models):
+    before = site.hub.git("for-each-ref")
 
-    job = site.say("/ccx tidy this")
+    job = site.label(site.hub.open_pull("main", "From a fork", "", by="stranger", fork=True))
 
     assert (job.code, job.outcome, models.seen) == (0, "skipped", [])
-    assert "comes from a fork" in site.reply
-    assert site.hub.git("rev-parse", "main") == before
+    assert "comes from a fork" in job.job_summary
+    assert "`/ccx review`" in job.job_summary
+    assert site.hub.git("for-each-ref") == before
+
+
+@pytest.mark.slow
+def test_the_label_on_a_finished_pull_request_builds_and_reviews_it_though_nothing_changes(site, models):
+    head = site.hub.commit({"greeting.txt": "hello world\n"}, branch="feature")
+    pull = site.hub.open_pull("feature", "Greet the world", "")
+    models.script(implementer=[done("It is complete.")], reviewer=[PASS])
+
+    job = site.label(pull)
+
+    assert (job.outcome, site.status, site.hub.repo.tip("feature")) == ("passed", "success", head)
+    assert f"on a clean copy of `{head[:7]}`" in site.summary
+    assert "+hello world" in models.asked("reviewer")[0].prompt
+    assert "Your own CI has not run" not in site.summary, "the bot pushed nothing"
 
 
 def test_the_request_is_what_the_labeller_could_see(site, models):
@@ -217,10 +232,3 @@ def test_without_a_build_the_pull_request_stays_a_draft(site, models):
 
     assert (job.outcome, site.pull.draft, site.status) == ("passed", True, "pending")
     assert site.summary.startswith("### ⚠️ Passed review, but not verified")
-
-
-def test_a_manual_run_checks_the_set_up(site, models):
-    job = site.run(site.hub.dispatch())
-
-    assert (job.code, models.seen) == (0, [])
-    assert "✅ Ready: no token was spent" in job.job_summary

@@ -1,5 +1,7 @@
 """Commits and descriptions as the repository wants them: signed, signed off, and in its own manner."""
 
+import re
+
 import pytest
 
 from support.github import Failure, signing
@@ -16,9 +18,26 @@ def signed(site, branch="ccx/issue-1"):
     return [signing.is_signed(site.hub.git, commit) for commit in commits]
 
 
+def losing_first_answers():
+    """A fault for every kind of call that signing makes, the first time: it takes effect, and its answer is lost."""
+    met = set()
+
+    def fault(call):
+        kind = re.search(r"/rules/|/git/trees|/git/commits", call.path)
+        if call.kind == "push" and "unsigned" in str(call.body):
+            kind = [f"removal: {'0' * 40 in call.body.values()}"]
+        if kind and kind[0] not in met:
+            met.add(kind[0])
+            return Failure(after=True)
+        return None
+
+    return fault, met
+
+
 def test_where_the_target_asks_for_it_every_commit_is_signed_and_is_the_one_that_was_built(site, models):
     hub = site.hub
     hub.rulesets = {"main": ["required_signatures"]}
+    hub.fault, faults_met = losing_first_answers()
     hub.commit({"odd.sh": "chmod +x check.sh; ln -s check.sh link; mkdir deep; printf '\\0\\377' > 'deep/ü b'\n"})
     models.script(
         implementer=[Run("sh odd.sh"), *greet("hello world"), *greet("hello, world", F1="FIXED")],
@@ -35,7 +54,7 @@ def test_where_the_target_asks_for_it_every_commit_is_signed_and_is_the_one_that
     assert f"**Fixed** in `{head[:7]}`" in site.pull.review_comments[-1].body
     assert "Signed-off-by: ccx-loop <" in hub.git("log", "-1", "--format=%b", head)
     assert "no longer as you left them" not in models.asked("implementer")[-1].prompt
-    assert "unsigned" not in hub.git("for-each-ref")
+    assert ("unsigned" in hub.git("for-each-ref"), len(faults_met)) == (False, 5)
 
     tip = hub.commit({"later.txt": "on main"})
     models.script(reviewer=[PASS])
@@ -84,6 +103,7 @@ def test_a_personal_token_cannot_sign_so_its_work_goes_out_with_a_warning(site, 
 
     assert (job.outcome, signed(site)) == ("passed", [False])
     assert "`main` takes only signed commits, and the bot's are not signed" in site.summary
+    assert "Your own CI has not run" not in site.summary, "a person's token starts it"
 
 
 def test_subjects_and_the_description_are_in_the_repositorys_manner(site, models):
