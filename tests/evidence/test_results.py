@@ -3,19 +3,16 @@
 import pytest
 
 from ccx_loop.core.checks import TestEdits
-from ccx_loop.core.results import Comparison, TestResults, bare_name, compare, flaked, same_failures
-
-MARKS = {"!": "failed", "?": "unloaded", "-": "skipped"}
-
-
-def named(*tests):
-    """A leading ! is a failure, ? one to load, and - a skip."""
-    return TestResults.of({test.lstrip("!?-"): MARKS.get(test[0], "passed") for test in tests})
-
-
-def counts(passed, failed=0, skipped=0, **more):
-    return TestResults(passed=passed, failed=failed, skipped=skipped, **more)
-
+from ccx_loop.core.results import (
+    Comparison,
+    bare_name,
+    compare,
+    flaked,
+    is_among,
+    new_failures,
+    same_failures,
+)
+from support.facts import counts, named
 
 NOTHING = Comparison()
 
@@ -43,6 +40,9 @@ NOTHING = Comparison()
         ("a::x -a::y[1]", "a::x -a::y[1] -a::y[2]", NOTHING),
         ("p::TestX p::TestX/a", "p::TestX p::TestX/b", NOTHING),
         ("a::x", "-a::x", Comparison(none_ran=True)),
+        ("a::x a::y", "a::x a::y.z", Comparison(gone=("a::y",), new=("a::y.z",))),
+        ("a::x !a.test.js", "a::x b::y", NOTHING),
+        ("!a::x a::y", "a::x !a::y -a::z", NOTHING),
         # Base did not get as far as these.
         ("?a.py", "a.py::x -a.py::y", NOTHING),
         ("a::x !m.Class", "a::x m.Class::y", NOTHING),
@@ -72,6 +72,13 @@ def test_by_name(base, head, expected):
         (None, None, NOTHING),
         (None, counts(0, skipped=1), NOTHING),
         (counts(3), counts(1, partial=True), NOTHING),
+        (counts(3, partial=True), counts(1), NOTHING),
+        (counts(2), named("a::x"), Comparison(fewer=1)),
+        (counts(2), counts(3, skipped=1), Comparison(more_skipped=1)),
+        (counts(2, 1), counts(3, skipped=1), NOTHING),
+        (named("?a.py", "?b.py"), counts(1), NOTHING),
+        (named("!a::x"), counts(1, skipped=1, by_test={"a::x": "passed"}), NOTHING),
+        (counts(1, skipped=1, by_test={"a::x": "passed"}), named("a::x", "-a::y"), NOTHING),
     ],
 )
 def test_by_counts(base, head, expected):
@@ -83,6 +90,7 @@ def test_a_conditional_skip_needs_a_new_test_that_ran_beside_it():
 
     assert edits.compare(named("a::x"), named("a::x", "a::y", "-a::z")) == Comparison(new=("a::y",))
     assert edits.compare(named("a::x"), named("a::x", "-a::z")) == Comparison(new_skipped=("a::z",))
+    assert compare(named("a::x"), named("a::x", "a::y", "-a::z")).new_skipped == ("a::z",)
     assert edits.compare(counts(1), counts(2, skipped=1)) == NOTHING
     assert edits.compare(counts(1), counts(1, skipped=1)) == Comparison(more_skipped=1)
 
@@ -129,6 +137,7 @@ def test_bare_names(test, name):
         (named("!a::x"), counts(0, 2, by_test={"a::x": "failed"}), []),
         (named("!a::x"), counts(0, 1, by_test={"a::x": "failed"}, partial=True), []),
         (named("!a::x"), None, []),
+        (None, named("!a::x"), []),
     ],
 )
 def test_same_failures(base, head, same):
@@ -146,3 +155,54 @@ def test_flakes_and_whose_they_are():
     assert edits.own_flakes(base, named("!b::new"), second) == []
     assert edits.own_flakes(None, counts(1, 1, by_test={"a::new": "failed"}), counts(2)) == ["a::new"]
     assert flaked(counts(1, 1), counts(2)) == flaked(first, None) == []
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "flakes"),
+    [
+        (None, named("a::x"), []),
+        (named("!a::x"), counts(0, 1), []),
+        (named("!a::x", "!a::y"), counts(1, 1, by_test={"a::x": "failed"}), ["a::y"]),
+        (named("!a::x", "a::x #2"), named("!a::x", "a::x #2"), ["a::x"]),
+    ],
+)
+def test_flakes(first, second, flakes):
+    assert flaked(first, second) == flakes
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "new"),
+    [
+        (named("!a::x", "a::y"), named("!a::x", "!a::y"), ["a::y"]),
+        (named("a::x"), named("!a::x", "a::x #2"), []),
+        (counts(0, 1), named("!a::x"), []),
+        (None, named("!a::x"), []),
+        (named("a::x"), None, []),
+    ],
+)
+def test_new_failures(base, head, new):
+    assert new_failures(base, head) == new
+
+
+@pytest.mark.parametrize(
+    ("title", "written", "same"),
+    [
+        ("adds 1 to 2 well", "adds %i to %i well", True),
+        ("adds 1 and 2 well", "adds %i to %i well", False),
+        ("sums 1 to 2 well", "adds %i to %i well", False),
+        ("adds 1 to 2 badly", "adds %i to %i well", False),
+        ("anything", "%s", False),
+    ],
+)
+def test_a_title_may_hold_placeholders(title, written, same):
+    assert is_among(f"a.js::{title}", [written]) == same
+
+
+def test_a_changes_own_tests_are_the_added_and_the_changed():
+    edits = TestEdits(written=["edited"], changed=["edited"])
+    base = named("a::old", "a::edited")
+    head = named("a::old", "a::edited", "a::generated")
+
+    assert edits.own_tests(base, head) == ["a::edited", "a::generated"]
+    assert edits.own_flakes(base, named("!a::generated"), head) == ["a::generated"]
+    assert not counts(1, by_test={"a::x": "passed"}, partial=True).named

@@ -1,0 +1,141 @@
+"""What a reviewer's command shows, and what a review does to the findings."""
+
+import pytest
+
+from ccx_loop.core.reproducers import Proof
+from ccx_loop.core.reviews import Decision, Defect, raise_failed_proofs, take_decisions, take_review
+from support.facts import GREEN, HANGS, RED, UNLOADED, build, change, finding, reproducer, review, turn
+
+NOT_FOUND = build(None, exit_code=127)
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "shown"),
+    [
+        (GREEN, RED, "regression defect"),
+        (GREEN, UNLOADED, "regression defect"),
+        (RED, RED, "defect"),
+        (None, RED, "defect"),
+        (RED, GREEN, "gain"),
+        (GREEN, GREEN, ""),
+        (UNLOADED, UNLOADED, ""),
+        (None, NOT_FOUND, ""),
+        (GREEN, build(None, exit_code=130, timed_out=True), ""),
+        (HANGS, GREEN, ""),
+        (RED, None, ""),
+    ],
+)
+def test_what_a_command_shows(base, head, shown):
+    command = reproducer(base=base, head=head)
+
+    assert [what for what in ("regression", "defect", "gain") if getattr(command, f"shows_{what}")] == shown.split()
+
+
+@pytest.mark.parametrize(
+    ("at_first", "now", "still_fails", "proved"),
+    [
+        ({"earlier": RED}, GREEN, False, True),
+        ({"earlier": RED}, RED, True, False),
+        ({"earlier": RED}, HANGS, True, False),
+        ({"earlier": RED}, UNLOADED, False, False),
+        ({"earlier": RED}, None, False, False),
+        ({"earlier": UNLOADED, "base": GREEN}, UNLOADED, True, False),
+        ({"earlier": UNLOADED}, GREEN, False, False),
+        ({"earlier": GREEN}, RED, False, False),
+    ],
+)
+def test_what_it_shows_after_a_fix(at_first, now, still_fails, proved):
+    command = reproducer("earlier", **at_first, head=now)
+
+    assert command.still_fails_on("head") == still_fails
+    assert finding("fixed", reproducer=command).proved_fixed_on("head") == proved
+    assert not finding(reproducer=command).proved_fixed_on("head")
+    assert not finding("fixed").proved_fixed_on("head")
+
+
+def test_of_the_runs_on_later_commits_only_the_newest_is_kept():
+    command = reproducer()
+
+    for commit in ("head", "later", "latest", "base"):
+        command.record(commit, RED)
+
+    assert list(command.runs) == ["head", "latest", "base"]
+
+
+def defect(path="a.py", title="it  is WRONG", **more):
+    return Defect(severity="high", path=path, title=title, detail="", **more)
+
+
+@pytest.mark.parametrize(
+    ("events", "defects", "upheld", "states"),
+    [
+        ("", [], [], "withdrawn"),
+        ("", [], ["F1"], "open"),
+        ("fixed", [], [], "fixed"),
+        ("fixed", [], ["F1"], "open"),
+        ("fixed", [defect()], [], "fixed open"),
+        ("", [defect()], [], "withdrawn open"),
+        ("rejected", [defect()], [], "rejected"),
+        ("rejected", [defect("b.py")], [], "withdrawn open"),
+        ("rejected", [defect(title="Something else")], [], "withdrawn open"),
+        ("dismissed", [defect()], ["F1"], "dismissed"),
+    ],
+)
+def test_what_a_review_does_to_an_earlier_finding(events, defects, upheld, states):
+    facts = change(findings=[finding(*events.split())])
+
+    round = take_review(facts, defects, upheld, [])
+
+    assert [each.state for each in facts.findings] == states.split()
+    assert round.upheld == (["F1"] if facts.findings[0].state in ("open", "rejected") else [])
+    assert bool(facts.findings[0].last("dropped")) == ("withdrawn" in states)
+
+
+@pytest.mark.parametrize(("earlier_run", "allowed"), [(RED, 1), (GREEN, 3)])
+def test_reproducers_that_showed_a_defect_use_up_the_room(earlier_run, allowed):
+    facts = change(findings=[finding("fixed", reproducer=reproducer(head=earlier_run)) for _ in range(19)])
+
+    take_review(facts, [defect(), *[defect(repro="try it")] * 3], [], [])
+
+    assert [each.reproducer.runs for each in facts.findings[-3:]].count({}) == allowed
+
+
+@pytest.mark.parametrize(
+    ("runs", "earlier", "states"),
+    [
+        ({"head": RED, "base": RED}, None, "open"),
+        ({"head": RED}, None, ""),
+        ({"head": GREEN, "base": RED}, None, ""),
+        ({"head": RED, "base": RED}, ("It is wrong", "rejected", "dropped"), "rejected"),
+        ({"head": RED, "base": RED}, ("It is wrong", "fixed"), "fixed open"),
+        ({"head": RED, "base": RED}, ("Something else", "rejected"), "rejected open"),
+    ],
+)
+def test_a_proof_that_fails_becomes_a_finding_once(runs, earlier, states):
+    findings = [finding(*earlier[1:]).model_copy(update={"path": "", "title": earlier[0]})] if earlier else []
+    facts = change(
+        findings=findings, rounds=[review(proofs=[Proof(claim="It is wrong", reproducer=reproducer(**runs))])]
+    )
+
+    raise_failed_proofs(facts)
+
+    assert [each.state for each in facts.findings] == states.split()
+
+
+@pytest.mark.parametrize(
+    ("last_turn", "said", "event"),
+    [
+        (turn(number=2), "FIXED", "fixed"),
+        (turn(number=2), "REJECTED", "rejected"),
+        (turn(number=2, before="head"), "FIXED", "not_fixed"),
+        (turn(number=1), "FIXED", "not_fixed"),
+        (turn(number=2), None, "raised"),
+    ],
+)
+def test_fixed_counts_only_with_an_edit_since_the_finding(last_turn, said, event):
+    facts = change(findings=[finding()], turns=[last_turn])
+    facts.findings[0].events[0].turn = 1
+
+    take_decisions(facts, facts.findings, [Decision(id=" f1", decision=said, reason="")] if said else [])
+
+    assert facts.findings[0].events[-1].kind == event
