@@ -42,29 +42,30 @@ def _pinned(contents: dict[str, str]) -> frozenset[str]:
     return frozenset(f"{path} {content}" for path, content in contents.items())
 
 
-def only_old_failures(change: Change) -> bool:
-    """Whether the build is red with the same failures as base's, and none new."""
+def only_old_failures(change: Change) -> list[str]:
+    """The failing tests, if the build is red with the same failures as base's, and none new."""
     build = change.build
     baseline = change.baseline
     if not build or not baseline or build.passed or baseline.passed or build.timed_out:
-        return False
-    return bool(same_failures(baseline.tests, build.tests))
+        return []
+    return same_failures(baseline.tests, build.tests)
 
 
-def build_stands(change: Change) -> bool:
-    """Whether the build says enough for the other evidence to matter."""
-    return change.build is not None and (change.build.passed or only_old_failures(change))
+def standing_build(change: Change) -> Build | None:
+    """Head's build, if it says enough for the other evidence to matter."""
+    build = change.build
+    return build if build and (build.passed or only_old_failures(change)) else None
 
 
 def _comparison(change: Change) -> Comparison:
-    if not build_stands(change) or not change.build or not change.baseline:
+    build = standing_build(change)
+    if not build or not change.baseline:
         return Comparison()
-    return change.test_edits.compare(change.baseline.tests, change.build.tests)
+    return change.test_edits.compare(change.baseline.tests, build.tests)
 
 
 def _old_failures(change: Change, run: Run) -> Doubt | None:
-    tests = change.build and change.build.tests
-    return _named(tests.failures) if tests and only_old_failures(change) else None
+    return _named(only_old_failures(change))
 
 
 def _with_edits(change: Change, items: Iterable[str], names: Iterable[str] = (), **more: Any) -> Doubt:
@@ -105,7 +106,7 @@ def _failures_ignored(change: Change, run: Run) -> Doubt | None:
 
 def _new_tests_skipped(change: Change, run: Run) -> Doubt | None:
     """The results come first. The diff adds what they cannot show: a runner may give no names, or count it passed."""
-    if not build_stands(change):
+    if not standing_build(change):
         return None
     comparison = _comparison(change)
     skipped = comparison.new_skipped
@@ -138,10 +139,10 @@ def _original_tests(change: Change, run: Run) -> Doubt | None:
 
 
 def _flaky_new_tests(change: Change, run: Run) -> Doubt | None:
-    if not change.build or not build_stands(change):
+    if not (build := standing_build(change)):
         return None
     on_base = change.baseline.tests if change.baseline else None
-    flakes = (change.test_edits.own_flakes(on_base, build.tests, change.build.tests) for build in change.known.builds)
+    flakes = (change.test_edits.own_flakes(on_base, earlier.tests, build.tests) for earlier in change.known.builds)
     return _named(dict.fromkeys(test for tests in flakes for test in tests))
 
 
@@ -152,19 +153,19 @@ def _reproducers_still_fail(change: Change, run: Run) -> Doubt | None:
         for finding in change.having("fixed", "withdrawn")
         if (decision := finding.last("fixed", "not_fixed", "rejected")) and decision.kind != "rejected"
     ]
-    failing = [f for f in called_fixed if f.reproducer and f.reproducer.still_fails_on(change.head)]
-    if not failing or not failing[0].reproducer:
+    failing = {f.id: f.reproducer for f in called_fixed if f.reproducer and f.reproducer.still_fails_on(change.head)}
+    if not failing:
         return None
-    ids = tuple(finding.id for finding in failing)
-    reproducer = failing[0].reproducer
+    ids = tuple(failing)
+    reproducer = failing[ids[0]]
     return Doubt(frozenset(ids), ids, excerpt=reproducer.command, build=reproducer.runs[change.head])
 
 
 def _build_changes_files(change: Change, run: Run) -> Doubt | None:
-    if not change.build or not build_stands(change):
+    if not (build := standing_build(change)):
         return None
     on_base_too = change.baseline.changed_files if change.baseline else []
-    return _named(path for path in change.build.changed_files if path not in on_base_too)
+    return _named(path for path in build.changed_files if path not in on_base_too)
 
 
 def _files_left_out(change: Change, run: Run) -> Doubt | None:
@@ -190,7 +191,7 @@ def _merge(change: Change, run: Run) -> Doubt | None:
         return None
     failures = set(merge.build.tests.failures if merge.build.tests else ())
     tip = merge.tip_build
-    if tip and not tip.passed and not (failures and tip.tests and failures - {*tip.tests.failures}):
+    if tip and not tip.passed and not (tip.tests and failures - {*tip.tests.failures}):
         return None  # the target is red by itself
     return Doubt(frozenset(failures or [merge.tip]), (merge.target,), why="red", build=merge.build)
 

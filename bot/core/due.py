@@ -5,7 +5,7 @@ from typing import Literal
 
 from .builds import Build
 from .change import Change, Turn
-from .doubts import build_stands, doubts_for_implementer, is_red, only_old_failures, standing_doubts
+from .doubts import doubts_for_implementer, is_red, only_old_failures, standing_build, standing_doubts
 from .reproducers import Reproducer
 from .run import Run
 
@@ -56,7 +56,7 @@ def _wanted(change: Change, run: Run) -> Iterator[Step]:
         yield "review"
     if _implementer_is_next(change, run):
         yield "implement"
-    if build_stands(change) or not change.commands.verify:
+    if standing_build(change) or not change.commands.verify:
         if not change.known.checks:
             yield "checks"
         if change.has_target and not change.known.merge:
@@ -140,7 +140,7 @@ def _review_unanswered(change: Change) -> bool:
 
 def _implementer_is_next(change: Change, run: Run) -> bool:
     """It answers each review once. Going on in a new run gives it one more go."""
-    if change.question or not change.review or awaits_approval(change, run):
+    if not change.review or awaits_approval(change, run):
         return False
     turns = [turn for turn in turns_of(run, change) if turn.finished]
     if _has_work(change, run) and (_review_unanswered(change) or not turns):

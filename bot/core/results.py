@@ -110,15 +110,10 @@ def compare(
     others = [test for test in head.by_test if test not in known]
     if may_have_stopped_early(base, head):
         others = [test for test in others if is_among(test, written)]
-    paired = {now for nows in pairs.values() for now in nows}
     # Another case of a test that base skips already was not switched off by this change.
     skipped_before = {_family(test) for test in _skipped(base.by_test)}
     new = [test for test in others if head.by_test[test] != "skipped"]
-    new_skipped = [
-        test
-        for test in others
-        if head.by_test[test] == "skipped" and test not in paired and _family(test) not in skipped_before
-    ]
+    new_skipped = [test for test in others if head.by_test[test] == "skipped" and _family(test) not in skipped_before]
     if conditional_skips and new:
         return Comparison(gone=tuple(gone), new=tuple(new))
     unnamed_skips = _unnamed_skips(base) or _unnamed_skips(head)

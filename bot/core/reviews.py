@@ -61,18 +61,18 @@ def take_review(change: Change, defects: Sequence[Defect], upheld: Collection[st
             finding.events.append(change.event("upheld", by=change.reviewer))
         elif finding.state in ("open", "rejected"):
             finding.events.append(change.event("dropped", by=change.reviewer))
-    raised = [_raise(change, defect, (defect.repro and _reproducer(change, defect.repro)) or None) for defect in new]
+    raised = [_raise(change, defect, _reproducer(change, defect.repro) if defect.repro else None) for defect in new]
     _hold_back_surplus_reproducers(change, raised)
     return round
 
 
 def raise_failed_proofs(change: Change) -> None:
     """A proof that fails on head becomes a finding, once its control on base has been tried."""
-    review = change.review
-    for proof in list(review.proofs) if review else []:
+    proofs = change.review.proofs if change.review else []
+    for proof in list(proofs):
         reproducer = proof.reproducer
-        if review and reproducer.base in reproducer.runs and reproducer.shows_defect:
-            review.proofs.remove(proof)
+        if reproducer.base in reproducer.runs and reproducer.shows_defect:
+            proofs.remove(proof)
             defect = Defect(severity="high", path="", title=proof.claim, detail="")
             twin = next((old for old in change.findings if _was_turned_down(old) and _same(old, defect)), None)
             if twin:

@@ -46,6 +46,10 @@ DOUBTS = {
     "one fewer": (change(COUNTED, [build(counts(1))]), {"tests_gone": {"1 fewer"}}),
     "gone by the diff": (originals(Passed(), COUNTED, COUNTED, REMOVED), {"tests_gone": {"t.py v1", "t.py::y"}}),
     "the same, with no results": (originals(Passed(), None, GREEN, REMOVED), {"tests_gone": {"t.py v1", "t.py::y"}}),
+    "the same, with a silent runner": (
+        originals(Passed(), build(None), build(None), REMOVED),
+        {"tests_gone": {"t.py v1", "t.py::y"}},
+    ),
     "the names contradict the diff": (originals(Passed(), TWO, TWO, REMOVED), {}),
     "altered, and the originals pass": (originals(Passed(), COUNTED, COUNTED), {}),
     "removed, and not yet checked": (change(COUNTED, [COUNTED], known={"checks": None}, test_edits=REMOVED), {}),

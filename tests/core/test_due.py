@@ -2,8 +2,8 @@
 
 import pytest
 
-from ccx_loop.core.change import Commands, RaisedDoubt, Task
-from ccx_loop.core.due import due, missing_evidence, only_answered, reproducers_due
+from ccx_loop.core.change import Commands, Merge, RaisedDoubt, Task
+from ccx_loop.core.due import awaits_approval, due, missing_evidence, only_answered, reproducers_due
 from ccx_loop.core.files import LeftOut
 from ccx_loop.core.reproducers import Proof
 from ccx_loop.core.run import Finished, Limits
@@ -58,6 +58,7 @@ DUE = {
     "both done again": (change(), run(checks_afresh=True, built=True), None),
     "unreviewed": (change(rounds=[review("earlier")]), run(), "review"),
     "out of rounds": (change(rounds=[review("earlier")], **OPEN), ONE_ROUND, None),
+    "out of rounds, and red": (change(builds=[RED], rounds=[review("earlier")], turns=[]), ONE_ROUND, None),
     "a decision calls no model": (change(rounds=[], known=UNCHECKED), run(may_call_models=False), "checks"),
     "a reproducer": (change(findings=[finding(reproducer=reproducer())]), run(), "reproduce"),
     "a finding": (change(**OPEN), run(), "implement"),
@@ -87,6 +88,7 @@ DUE = {
     "a doubt for a person": (change(not_done=["the rest"]), run(), None),
     "unchecked": (change(known=UNCHECKED), run(), "checks"),
     "unmerged": (change(has_target=True), run(), "merge"),
+    "merged": (change(has_target=True, known={"merge": Merge(tip="tip")}), run(), None),
     "unsummarised": (change(known=UNSUMMARISED), run(), "summarise"),
     "no summary wanted": (change(known=UNSUMMARISED), run(summarises=False), None),
     "a mere answer": (change(builds=[], turns=answered("message", run=2)), LATER, None),
@@ -109,6 +111,11 @@ def test_what_is_due(facts, this_run, step):
 )
 def test_what_evidence_is_missing(facts, this_run, step):
     assert missing_evidence(facts, this_run) == step
+
+
+def test_what_a_person_has_ordered_needs_no_approval():
+    assert awaits_approval(change(**OPEN), APPROVAL)
+    assert not awaits_approval(change(**OPEN, task=Task(kind="guidance")), APPROVAL)
 
 
 def talk(kind="message", before="head", **more):

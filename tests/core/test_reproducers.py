@@ -139,3 +139,13 @@ def test_fixed_counts_only_with_an_edit_since_the_finding(last_turn, said, event
     take_decisions(facts, facts.findings, [Decision(id=" f1", decision=said, reason="")] if said else [])
 
     assert facts.findings[0].events[-1].kind == event
+
+
+@pytest.mark.parametrize("builds", [[], [RED]])
+def test_a_review_is_dated_by_the_last_turn_and_keeps_the_build_that_it_saw(builds):
+    facts = change(builds=builds, turns=[turn(number=7)])
+
+    round = take_review(facts, [defect(repro="")], [], [])
+
+    assert round.build == next(iter(builds), None)
+    assert (facts.findings[0].events[0].turn, facts.findings[0].reproducer) == (7, None)

@@ -102,3 +102,21 @@ def test_a_note_gathers_its_own_subjects():
         this_run.note(name, about)
 
     assert [(note.name, note.about) for note in this_run.notes] == [("blocked", ["a", "c"]), ("unpriced", ["b"])]
+
+
+def test_a_build_in_brief_keeps_only_what_tells_of_a_failure():
+    briefs = [each.in_brief() for each in (build("a::x"), build("a::x !a::y"), build(None))]
+
+    assert [(brief.output, brief.tests and brief.tests.by_test) for brief in briefs] == [
+        ("", {}),
+        ("said", {"a::y": "failed"}),
+        ("", None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("verify", "folder", "expected"),
+    [("make", "", "make"), ("make", "my api", "cd 'my api'\nmake"), (None, "api", None)],
+)
+def test_the_build_as_seen_from_the_root(verify, folder, expected):
+    assert Commands(verify=verify, folder=folder).verify_from_root == expected

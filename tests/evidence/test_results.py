@@ -40,6 +40,7 @@ NOTHING = Comparison()
         ("a::x -a::y[1]", "a::x -a::y[1] -a::y[2]", NOTHING),
         ("p::TestX p::TestX/a", "p::TestX p::TestX/b", NOTHING),
         ("a::x", "-a::x", Comparison(none_ran=True)),
+        ("a::x -a::y[1] a::y[2]", "a::x -b::y[1] a::y[2]", NOTHING),
         ("a::x a::y", "a::x a::y.z", Comparison(gone=("a::y",), new=("a::y.z",))),
         ("a::x !a.test.js", "a::x b::y", NOTHING),
         ("!a::x a::y", "a::x !a::y -a::z", NOTHING),
@@ -189,6 +190,7 @@ def test_new_failures(base, head, new):
     [
         ("adds 1 to 2 well", "adds %i to %i well", True),
         ("adds 1 and 2 well", "adds %i to %i well", False),
+        ("adds 1 and 2", "adds %i to %i", False),
         ("sums 1 to 2 well", "adds %i to %i well", False),
         ("adds 1 to 2 badly", "adds %i to %i well", False),
         ("anything", "%s", False),
@@ -204,5 +206,6 @@ def test_a_changes_own_tests_are_the_added_and_the_changed():
     head = named("a::old", "a::edited", "a::generated")
 
     assert edits.own_tests(base, head) == ["a::edited", "a::generated"]
+    assert TestEdits(written=["old"]).own_tests(named("a::old"), named("b::old")) == ["b::old"]
     assert edits.own_flakes(base, named("!a::generated"), head) == ["a::generated"]
     assert not counts(1, by_test={"a::x": "passed"}, partial=True).named
