@@ -78,3 +78,18 @@ def test_each_trial_says_what_it_found_and_leaves_nothing(site, tmp_path, set_up
 
     assert (found[0], all_there_is(hub)) == (ready, before)
     assert said in found[1]
+
+
+def test_a_signed_commit_with_other_files_than_were_given_is_not_taken(site, tmp_path):
+    hub = site.hub
+    hub.rulesets = {"main": ["required_signatures"]}
+    (folder := tmp_path / "git").mkdir()
+
+    def lose_a_file(call):
+        if call.path.endswith("/git/trees"):
+            call.body["tree"].pop()
+
+    hub.fault = lose_a_file
+
+    with pytest.raises(Fault, match="signed other files"):
+        probes(hub, folder, hub.token).branches()
