@@ -43,7 +43,7 @@ class NewTests:
     def _without_a_build(self) -> Check | None:
         if not self._edits.new or not variants.changes_the_program(self._tests):
             return NotNeeded()
-        if set(self._own.values()) == {"skipped"}:
+        if self._all_are_skipped():
             return NotNeeded()
         if not self._builds.can_swap:
             return Inconclusive(why="in_place")
@@ -53,6 +53,18 @@ class NewTests:
         if self._builds.base_is_red and not (on_base and on_base.failures and on_base.failures_named):
             return Inconclusive(why="red_baseline")  # it would fail with or without the new tests
         return None
+
+    def _all_are_skipped(self) -> bool:
+        """Then they would seem to pass on any code. Without names, the counts or the diff say so."""
+        if self._own:
+            return set(self._own.values()) == {"skipped"}
+        if not self._edits.written or self._edits.changed:
+            return False
+        on_base = self._builds.on_base
+        on_head = self._builds.on_head
+        if on_base and on_head and on_head.skipped > on_base.skipped and on_head.ran <= on_base.ran:
+            return True
+        return all(any(test.endswith(f"::{name}") for test in self._edits.switched_off) for name in self._edits.written)
 
     def _own_results(self, build: Build) -> dict[str, Result]:
         """A test has its file's failure, if that kept it from running. One that was never reached is left out."""

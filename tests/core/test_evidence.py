@@ -59,6 +59,7 @@ def test_without_names_the_diff_shows_a_test_that_is_skipped_or_gone(tmp_path, r
 
     assert bot.doubts == {"D1": kind}
     assert (name in bot.posts[-1], name in bot.prompts("implementer")[-1]) == (True, True)
+    assert "also pass on the old code" not in bot.posts[-1]
 
 
 def test_accepting_a_deleted_test_does_not_cover_a_later_edit_of_another(bot):
