@@ -22,6 +22,14 @@ def own_calls(story):
     return [name for name in calls_of(story) if name[0] not in known]
 
 
+def last_push(story):
+    return max(name for name in calls_of(story) if name[0] == "push")
+
+
+def refuse(played, name):
+    played.hub.fault = lambda call: WHY_NOT if played.name_of(call) == name else None
+
+
 def assert_delivered_once(played):
     site = played.site
     assert (len(site.hub.pulls), site.file("greeting.txt")) == (1, "hello, world")
@@ -67,19 +75,29 @@ def test_every_call_and_push_fails_at_its_first_try(story, after):
 @pytest.mark.parametrize("share", SHARES)
 @pytest.mark.parametrize("story", STORIES)
 def test_after_each_refusal_continue_repeats_nothing(story, share):
-    last_push = max(name for name in calls_of(story) if name[0] == "push")
-    for name in own_calls(story)[share :: len(SHARES)]:
+    for name in [name for name in own_calls(story) if name != last_push(story)][share :: len(SHARES)]:
         print("refusing", name)
         with playing(story) as played:
-            played.hub.fault = lambda call, name=name, played=played: WHY_NOT if played.name_of(call) == name else None
+            refuse(played, name)
             job = played.start().wait()
 
-            if job.outcome != "passed" or name == last_push:
+            if job.outcome != "passed":
                 assert played.go_on().code == 0
 
             assert_delivered_once(played)
             assert "✅ Passed" in "".join(played.site.posts("summary") + played.site.posts("status"))
             assert played.repeated_turns() == []
+
+
+def test_a_refusal_of_the_last_push_loses_only_the_summarisers_words():
+    """They have no push of their own. So `/ccx continue` asks for them again, and answers with the result."""
+    with playing(TwoRounds) as played:
+        refuse(played, last_push(TwoRounds))
+        assert played.start().wait().outcome == "passed"
+
+        assert played.go_on().outcome == "passed"
+
+        assert (played.repeated_turns(), played.repeated_posts()) == (["the summary"], ["a pass"])
 
 
 def kill_at(played, name, after):
