@@ -22,6 +22,7 @@ from ..errors import Fault, Mistake, Problem, Stopped, StopSwitch
 from ..evidence.runners.collector import ResultCollector
 from ..settings import Settings
 from ..workspace.builds import Builder
+from ..workspace.git import printable
 from ..workspace.in_place import InPlace, find_repository
 from ..workspace.process import Processes
 from ..workspace.secrets import known_secrets
@@ -79,7 +80,7 @@ class LocalCommands:
         base = fork_point(self._git, refs) or head.commit
         self._request = request_in_commits(self._git, base)
         change = self._store.state.change
-        if change and change.base == base and self._tree.holds(self._store.state):
+        if change and self._is_still_the_change(base):
             change.request = self._request if change.request.source == COMMITS else change.request
             self._pick_up()
         else:
@@ -119,6 +120,19 @@ class LocalCommands:
             checklist.add_baseline(self._driver.settings, self._workspace, bases[0])
         self._terminal.reply("", checklist.report(self._terminal.reader()))
         return 0 if checklist.ok else 1
+
+    def _is_still_the_change(self, base: str) -> bool:
+        """Work that a person has done in the place of a run's must not be held to that run's request."""
+        change = self._store.state.change
+        if not change or change.base != base or change.task or change.question or not change.files:
+            return False
+        if not self._tree.holds(self._store.state):
+            return False
+        tips = self._tree.tips()
+        paths = {printable(path) for path in self._git.paths_between(*tips)}
+        return tips[0] == base and (
+            change.request.source == COMMITS or all(file.path in paths for file in change.files)
+        )
 
     def _work_with(self, settings: Settings, start: Path) -> None:
         """Puts the parts together. That is done again once it is known which change they are for."""

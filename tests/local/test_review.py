@@ -8,7 +8,7 @@ import pytest
 from ccx_loop.errors import Mistake
 from ccx_loop.local.fork_point import fork_point, refs_to_compare_with
 from ccx_loop.workspace.git import Git
-from support.script import PASS, defect, greet, issues, proves
+from support.script import PASS, REQUEST, defect, greet, issues, proves
 
 WORKFLOW = "jobs:\n  ccx:\n    steps:\n    - uses: example/ccx-loop@v1\n      with:\n        verify_cmd: %s\n"
 
@@ -79,6 +79,20 @@ def test_a_review_raises_doubts_about_tests_although_base_cannot_be_built(projec
     ran = project.run("review", VERIFY_CMD="python -m pytest", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
 
     assert (ran.code, {*ran.doubts}) == (9, {"original_tests", "new_tests_skipped"})
+
+
+@pytest.mark.slow
+def test_the_last_runs_request_counts_only_while_its_work_is_there(project, models):
+    models.script(implementer=greet("hello world"), reviewer=[PASS] * 3)
+    project.run()
+    project.write({"mine.txt": "mine\n"})
+    assert project.run("review").code == 0
+    assert REQUEST in models.seen[-1].prompt
+
+    project.git("checkout", "--", ".")
+
+    assert project.run("review").files == ["mine.txt"]
+    assert REQUEST not in models.seen[-1].prompt
 
 
 # main: a, b. The checked-out branch: a, b, c, unless a row moves it.
