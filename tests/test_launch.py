@@ -325,6 +325,12 @@ def pull_event(github, action, by, number=3):
     return Event("pull_request", github.label(github.threads[number], by=by).payload | {"action": action})
 
 
+def edited_with(github, **changes):
+    event = closed_with(github)
+    event.payload.update(action="edited", changes=changes)
+    return event
+
+
 def closed_with(github, **head):
     event = pull_event(github, "closed", "merge-queue[bot]", number=2)
     event.payload["pull_request"]["head"].update(head)
@@ -350,6 +356,7 @@ def test_some_events_reach_the_bot_without_a_reaction(send, github):
         github.review(github.threads[2], ""),
         pull_event(github, "synchronize", "maintainer"),
         closed_with(github),
+        edited_with(github, base={"ref": {"from": "main"}}),
         Event("workflow_run", {"action": "completed", "sender": {"login": "app[bot]", "type": "Bot"}}),
         MANUAL,
     ):
@@ -362,6 +369,7 @@ def test_what_the_bot_would_ignore_builds_nothing(send, host, github):
     for event, inputs, reason in [
         (closed_with(github, ref="ccx-setup"), {}, "the pull request is not the bot's"),
         (closed_with(github, repo={"full_name": "stranger/project"}), {}, "the pull request is not the bot's"),
+        (edited_with(github, title={"from": "Old"}), {}, "its target is the same"),
         (closed_with(github, repo=None), {}, "the pull request is not the bot's"),
         (github.review(own, "", by="linter[bot]"), {}, "the sender is not a person"),
         (github.comment(issue, "See src/runtime and openai/codex."), {}, "it holds no command"),

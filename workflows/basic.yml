@@ -3,7 +3,7 @@ name: ccx-loop
 
 on:
   issues: {types: [labeled]}
-  pull_request: {types: [labeled, closed]}
+  pull_request: {types: [labeled, closed, edited]}
   issue_comment: {types: [created]} # zizmor: ignore[dangerous-triggers] a pull request's code runs only in the sandbox
   pull_request_review_comment: {types: [created]}
   pull_request_review: {types: [submitted]}
@@ -15,7 +15,7 @@ jobs:
     if: >-
       github.event_name == 'workflow_dispatch' || github.event.label.name == (vars.CCX_TRIGGER_LABEL || 'ccx')
       || (startsWith(github.event.pull_request.head.ref, 'ccx')
-        && (github.event.action == 'closed' || github.event.review.state == 'changes_requested'))
+        && (github.event.action == 'closed' || github.event.changes.base || github.event.review.state == 'changes_requested'))
       || (github.event.sender.type == 'User' && !startsWith(github.event.comment.body || github.event.review.body, '<!-- ccx-loop')
         && ((vars.CCX_LISTEN == 'all' && (github.event.comment.body || github.event.review.body))
           || contains(github.event.comment.body || github.event.review.body, '/ccx')

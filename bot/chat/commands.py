@@ -9,8 +9,8 @@ from ..core.model import Runtime
 from .controls import INVISIBLE, Control, read_control
 from .email_replies import is_sign_off, without_trailer
 
-# Nobody can type these: a label or `ccx-loop run`, a command that was edited, and red CI with and without a try left.
-Event = Literal["start", "edited", "repair", "unrepaired"]
+# Nobody can type these: a label or `ccx-loop run`, an edited command, red CI with or without a try left, a new target.
+Event = Literal["start", "edited", "repair", "unrepaired", "recheck"]
 Verb = Literal["message", "claude", "codex", "assistant", "runtime"] | Control | Event
 
 _SPACE = rf"[\s{INVISIBLE}]"

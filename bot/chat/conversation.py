@@ -53,6 +53,7 @@ class _Handling:
             "dismiss": self._dismiss,
             "accept": self._accept,
             "update": self._update,
+            "recheck": lambda _: self._settle(),
             "resume": self._resume,
             "go_on": self._go_on,
             "review": self._review,

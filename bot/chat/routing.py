@@ -21,6 +21,7 @@ Handler = Literal[
     "dismiss",
     "accept",
     "update",
+    "recheck",
     "resume",
     "go_on",
     "review",
@@ -47,8 +48,8 @@ def route(command: Command, state: State, *, early: bool = False) -> Route:
     """
     text = command.text
     match command.verb:
-        case "start":
-            return Route("start")
+        case "start" | "recheck":
+            return Route(command.verb)
         case "repair":
             return Route("work", text)
         case "claude" | "codex":

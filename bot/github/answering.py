@@ -40,9 +40,9 @@ log = logging.getLogger(__name__)
 
 
 def answer(job: Job, trigger: Trigger, mistake: Fault | None) -> None:
-    # Only writers can push to the bot's branch, so a run of CI on it needs nobody's word.
-    is_repair = trigger.unasked and trigger.unasked.kind == "repair"
-    if not is_repair and not job.client.can_write(trigger.sender):
+    # Only writers can push to the bot's branch or retarget it, and the sender of what follows may be an App.
+    on_own_branch = trigger.unasked and trigger.unasked.kind != "review"
+    if not on_own_branch and not job.client.can_write(trigger.sender):
         raise NotForUs("the sender has no write access")
     pull = job.pull_of(trigger)
     if pull and trigger.post and not parse(trigger.post.body) and not OWN_BRANCH.fullmatch(pull.head.ref):
@@ -166,7 +166,7 @@ class WaitingMessages:
         return f"{name}-{self._job.runner.job}" if was_there and name in handled else name
 
     def _unasked(self) -> Queued:
-        """The job's own event, if it is one of automatic.yml and still calls for work. Raises `NotForUs`."""
+        """The job's own event, if it is no command and still calls for work. Raises `NotForUs`."""
         unasked = self._trigger.unasked
         if not unasked or unasked.id in self._handled():
             raise NotForUs("it has been handled already")

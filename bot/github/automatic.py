@@ -1,9 +1,10 @@
-"""Whether an event of `workflows/automatic.yml` still calls for work when its turn comes."""
+"""Whether an event that is no command still calls for work when its turn comes."""
 
 from ..chat.commands import Command
 from ..core.due import awaits_approval
 from ..core.run import Interruption
 from ..core.state import State
+from ..core.verdict import lasting_verdict
 from ..report import Part, Reader, render
 from .client import Client
 from .events import NotForUs, Trigger, Unasked
@@ -31,7 +32,14 @@ def command_for(unasked: Unasked, thread: Thread, state: State) -> Command:
         return _review(unasked.commit, thread.pull.base.ref, state)
     if not thread.own:
         raise NotForUs("the pull request is not the bot's own")
-    return _repair(unasked.commit, state)
+    return _recheck(state) if unasked.kind == "recheck" else _repair(unasked.commit, state)
+
+
+def _recheck(state: State) -> Command:
+    """A pass was about the old target. Any other result has nothing to take back."""
+    if not state.change or not state.run or lasting_verdict(state.change, state.run).outcome != "passed":
+        raise NotForUs("the pull request had not passed")
+    return Command("recheck")
 
 
 def _review(commit: str, target: str, state: State) -> Command:

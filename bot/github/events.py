@@ -1,7 +1,6 @@
 """Decides from its payload alone whether an event may be for the bot. Who sent it is checked later."""
 
 import re
-import zlib
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -15,9 +14,9 @@ OWN_BRANCH = re.compile(r"ccx[/-]issue-(\d+)(-\d+)?")
 
 @dataclass(frozen=True)
 class Unasked:
-    """An event of `workflows/automatic.yml`."""
+    """An event of `workflows/automatic.yml`, or a new target for the bot's pull request, which calls for a recheck."""
 
-    kind: Literal["review", "repair"]
+    kind: Literal["review", "repair", "recheck"]
     repository: Repository
     sender: Account
     branch: str
@@ -27,8 +26,8 @@ class Unasked:
     @property
     def id(self) -> str:
         """However many workflows fail on a commit, it gets one repair."""
-        target = f"-{zlib.crc32(self.pull.base.ref.encode()):x}" if self.pull else ""
-        return f"{self.kind}-{self.commit[:12]}{target}"
+        when = f"-{self.pull.updated_at.timestamp():.0f}" if self.pull and self.kind == "recheck" else ""
+        return f"{self.kind}-{self.commit[:12]}{when}"
 
 
 @dataclass(frozen=True)
@@ -65,6 +64,8 @@ def read_unasked(name: str, payload: dict[str, Any]) -> Unasked | None:
     match name, payload.get("action"):
         case ("pull_request", "opened" | "reopened" | "ready_for_review" | "synchronize"):
             return _review_of(Pull(**payload["pull_request"]), payload)
+        case ("pull_request", "edited") if "base" in payload["changes"]:
+            return _recheck_of(Pull(**payload["pull_request"]), payload)
         case ("workflow_run", "completed"):
             return _repair_of(payload["workflow_run"], payload)
     return None
@@ -77,6 +78,13 @@ def _review_of(pull: Pull, payload: dict[str, Any]) -> Unasked:
         raise NotForUs("the branch is the bot's own")
     repository = Repository(**payload["repository"])
     return Unasked("review", repository, Account(**payload["sender"]), pull.head.ref, pull.head.sha, pull)
+
+
+def _recheck_of(pull: Pull, payload: dict[str, Any]) -> Unasked:
+    if pull.from_fork or not OWN_BRANCH.fullmatch(pull.head.ref):
+        raise NotForUs("the branch is not the bot's own")
+    repository = Repository(**payload["repository"])
+    return Unasked("recheck", repository, Account(**payload["sender"]), pull.head.ref, pull.head.sha, pull)
 
 
 def _repair_of(run: dict[str, Any], payload: dict[str, Any]) -> Unasked:

@@ -40,9 +40,11 @@ class Event:
         """Shows a writer that they were heard. Raises `NotForUs` where the bot would surely do nothing."""
         if self._name in ("workflow_run", "workflow_dispatch"):
             return
-        if self._name == "pull_request" and self._action == "closed":
+        if self._name == "pull_request" and self._action in ("closed", "edited"):
             if not _is_the_bots(self._thread):
                 raise NotForUs("the pull request is not the bot's")
+            if self._action == "edited" and "base" not in self._payload["changes"]:
+                raise NotForUs("its target is the same")
             return
         try:
             self._check_content()

@@ -95,12 +95,20 @@ def test_retargeted_during_the_last_review_it_is_not_green_until_it_is_built_for
 
 
 @slow
-def test_retargeted_after_it_passed_so_that_its_diff_gains_a_file_it_is_reviewed_again(site, models):
+def test_retargeted_after_it_passed_so_that_its_diff_gains_a_file_it_is_not_green_until_reviewed_again(site, models):
     site.hub.git("branch", "release", "main")
     site.hub.commit({"only-on-main.txt": "never reviewed\n"})
     one_round(models)
     site.label()
     site.pull.base = "release"
+    edited = pulls.pull_event(site.hub, site.pull, "edited")
+    edited.payload["changes"] = {"base": {"ref": {"from": "main"}}}
+
+    job = site.run(edited)
+
+    assert (job.outcome, site.status, site.pull.draft) == ("unresolved", "pending", True)
+    assert "the change as it stands has not been reviewed" in site.summary
+
     models.script(reviewer=[PASS])
 
     job = site.say("/ccx continue")

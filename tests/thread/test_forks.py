@@ -1,5 +1,7 @@
 """A fork's pull request is read, and never run."""
 
+from dataclasses import replace
+
 import pytest
 
 from support.github import pulls
@@ -88,7 +90,8 @@ def test_a_fork_is_at_best_unproved_and_only_for_the_commit_that_was_read(site, 
         return PASS
 
     models.script(reviewer=[push_meanwhile])
-    assert site.say("/ccx review").outcome == "unresolved"
+    labelled = replace(hub.label(pull), name="pull_request_target")
+    assert site.run(labelled).outcome == "unresolved"
     assert "the change as it stands has not been reviewed" in site.summary
 
 

@@ -13,14 +13,13 @@ from ccx_loop.workspace.secrets import Secrets
 from support.github import Failure
 from support.github.pushes import ruleset
 
-slow = pytest.mark.slow
+pytestmark = pytest.mark.slow
 
 
 def all_there_is(hub):
     return hub.git("for-each-ref"), list(hub.threads), hub.all_comments(), dict(hub.statuses)
 
 
-@slow
 def test_a_good_set_up_is_ready_and_nothing_is_left_of_the_check(site, models):
     before = all_there_is(site.hub)
 
@@ -31,7 +30,6 @@ def test_a_good_set_up_is_ready_and_nothing_is_left_of_the_check(site, models):
     assert "`ccx/issue-0` took two pushes" in job.job_summary
 
 
-@slow
 def test_a_token_that_can_write_nothing_is_not_ready_and_every_missing_line_is_named(site):
     site.hub.fault = lambda call: call.method != "GET" and Failure(403, "Resource not accessible by integration")
 
