@@ -221,6 +221,15 @@ def test_each_check_has_its_own_reason(check):
     assert extra == 1
 
 
+def test_a_new_test_that_hangs_on_the_old_code_has_not_failed_there(check):
+    project = {"tests/run.sh": "true\n", "calc": "#!/bin/sh\nsleep 600\n"}
+    change = {"tests/run.sh": "true\n./calc\n", "calc": "#!/bin/sh\n"}
+
+    checks, _ = check(change, project, "sh tests/run.sh", verify_minutes=0.04)
+
+    assert checks.new_tests == Inconclusive(why="timed_out")
+
+
 def test_originals_that_cannot_start(check):
     project = {"Makefile": "test:\n\t./old\n", "old": "#!/bin/sh\n"}
     change = {"Makefile": "test:\n\ttrue\n", "old": None}
