@@ -43,7 +43,7 @@ class NewTests:
     def _without_a_build(self) -> Check | None:
         if not self._edits.new or not variants.changes_the_program(self._tests):
             return NotNeeded()
-        if self._all_are_skipped():
+        if self._none_ran():
             return NotNeeded()
         if not self._builds.can_swap:
             return Inconclusive(why="in_place")
@@ -54,17 +54,18 @@ class NewTests:
             return Inconclusive(why="red_baseline")  # it would fail with or without the new tests
         return None
 
-    def _all_are_skipped(self) -> bool:
-        """Then they would seem to pass on any code. Without names, the counts or the diff say so."""
-        if self._own:
-            return set(self._own.values()) == {"skipped"}
-        if not self._edits.written or self._edits.changed:
-            return False
+    def _none_ran(self) -> bool:
+        """Then they would seem to pass on any code. Where no name says so, the counts or the diff may."""
         on_base = self._builds.on_base
         on_head = self._builds.on_head
-        if on_base and on_head and on_head.skipped > on_base.skipped and on_head.ran <= on_base.ran:
+        edits = self._edits
+        if set(self._own.values()) == {"skipped"} or edits.compare(on_base, on_head).none_ran:
             return True
-        return all(any(test.endswith(f"::{name}") for test in self._edits.switched_off) for name in self._edits.written)
+        if not edits.written or edits.changed:
+            return False
+        if not self._own and on_base and on_head and on_head.skipped > on_base.skipped and on_head.ran <= on_base.ran:
+            return True
+        return all(any(test.endswith(f"::{name}") for test in edits.switched_off) for name in edits.written)
 
     def _own_results(self, build: Build) -> dict[str, Result]:
         """A test has its file's failure, if that kept it from running. One that was never reached is left out."""

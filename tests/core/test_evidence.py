@@ -62,6 +62,12 @@ def test_without_names_the_diff_shows_a_test_that_is_skipped_or_gone(tmp_path, r
     assert "also pass on the old code" not in bot.posts[-1]
 
 
+def test_where_no_test_ran_the_new_ones_get_neither_a_build_nor_a_row(bot):
+    assert bot.label(code("exits", files={"test_new.py": suite("new")}), says(), reviews=[PASS]) == "unproved"
+
+    assert (len(bot.built), "test_new.py" in bot.posts[-1]) == (2, False)
+
+
 def test_accepting_a_deleted_test_does_not_cover_a_later_edit_of_another(bot):
     bot.label(code("old", files={"test_old.py": suite("old")}), says(), reviews=[PASS])
     assert (bot.doubts, bot.say("/ccx accept")) == ({"D1": "tests_gone"}, "passed")
