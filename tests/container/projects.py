@@ -1,4 +1,4 @@
-"""A small real project for each recipe, with one dependency and one test.
+"""A small real project for each recipe, with a dependency and a test.
 
 Each test fails if an earlier build has left a trace, and then leaves one: in the home, and in the installed dependency.
 """
@@ -86,7 +86,7 @@ require('%s').test('no earlier build has left a trace', () => {
 
 def _javascript(manager, lock, *, tests_with="node", more=None, **fields):
     scripts = {"test": "node --test"} if tests_with == "node" else {}
-    package = {"name": "shop", "scripts": scripts, "dependencies": {"is-number": "7.0.0"}, **fields}
+    package = {"name": "shop", "scripts": scripts, "dependencies": {"is-number": "7.0.0", "ms": "2.1.3"}, **fields}
     files = {
         "package.json": json.dumps(package | ({"packageManager": manager} if manager else {}), indent=2) + "\n",
         ".npmrc": f"registry={URL}\naudit=false\n",
@@ -94,7 +94,8 @@ def _javascript(manager, lock, *, tests_with="node", more=None, **fields):
         "price.js": "exports.isPrice = require('is-number');\n",
         "price.test.js": JS_TEST % f"{tests_with}:test",
     }
-    return Project(files | (more or {}), lock, "price.js", "//", "/is-number-7.0.0.tgz")
+    # pnpm and bun install by hard links, so they do download the patched `is-number` again.
+    return Project(files | (more or {}), lock, "price.js", "//", "/ms-2.1.3.tgz")
 
 
 def _globally(package):

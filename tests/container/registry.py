@@ -30,7 +30,8 @@ URL = f"http://{HOST}:{PORT}"
 def stock(folder):
     folder.mkdir()
     machine = {"x86_64": "x64"}.get(platform.machine(), platform.machine())
-    _stock_npm(folder, "is-number@7.0.0", BUN, BUN.replace("bun", f"@oven/bun-linux-{machine}"), PNPM, YARN, YARN_2)
+    bun_binary = BUN.replace("bun", f"@oven/bun-linux-{machine}")
+    _stock_npm(folder, "is-number@7.0.0", "ms@2.1.3", BUN, bun_binary, PNPM, YARN, YARN_2)
     _stock_python(folder, "inflection==0.5.1", "pytest", "colorama>=0.4", "setuptools-scm", "wheel", "uv", "poetry")
     _stock_go(folder / "go/example.com/price/@v")
     _stock_crate(folder / "crates")

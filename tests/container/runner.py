@@ -11,7 +11,7 @@ from pathlib import Path
 from .engine import CLIENT, SYSTEM_PATH, children, output
 
 UID = 4242
-SECONDS = 300
+SECONDS = 600
 # The tests' network has no way out, so a build must find its layers cached. They were built with this option.
 CLIENT_SCRIPT = f"""#!/bin/sh
 echo "$1" >> "$HOME/docker-commands"

@@ -56,7 +56,7 @@ def set_up(runner, downloads, tmp_path):
 
 
 @pytest.mark.parametrize("names", REPOSITORIES, ids=lambda names: ", ".join(names.values()))
-def test_each_build_starts_afresh_but_downloads_nothing_twice(names, set_up, runner, github, models, downloads):
+def test_the_changes_build_starts_afresh_but_downloads_nothing(names, set_up, runner, github, models, downloads):
     projects = {folder: PROJECTS[name] for folder, name in names.items()}
     files, verify = set_up(projects)
     github.git("tag", "v1.4.0", github.commit({"README": "A shop.\n"}))
@@ -64,7 +64,13 @@ def test_each_build_starts_afresh_but_downloads_nothing_twice(names, set_up, run
     edits = [f"echo '{comment} A note.' >> {path}" for path, comment in sources.items()]
     # What compiles would double its cost here, and shows nothing that the others do not.
     tries = [line for line in verify.splitlines() if not re.search(r"\b(mvn|gradle|go|cargo) ", line)]
-    work = Run(" && ".join([*edits, *tries, "echo the tests $(echo passed) for me"]))
+    downloaded_before = []
+
+    def work(_):
+        downloaded_before.extend(downloads)
+        downloads.clear()
+        return Run(" && ".join([*edits, *tries, "echo the tests $(echo passed) for me"]))
+
     models.script(implementer=[work, done()], reviewer=[PASS])
 
     job = runner.run(files[str(WORKFLOW)], labelled(github, files))
@@ -76,4 +82,5 @@ def test_each_build_starts_afresh_but_downloads_nothing_twice(names, set_up, run
     assert github.git("diff", "--name-only", "main", pull.head).split() == sorted(sources)
     assert [build["exit_code"] for facts in job.result["facts"] for build in facts["builds"]] == [0, 0]
     for dependency in filter(None, (project.download for project in projects.values())):
-        assert len([path for path in downloads if path.endswith(dependency)]) == 1, dependency
+        assert any(path.endswith(dependency) for path in downloaded_before), dependency
+        assert not any(path.endswith(dependency) for path in downloads), dependency

@@ -106,4 +106,4 @@ def _python(home):
     for alias in ("python", "python3"):
         (home / "bin" / alias).symlink_to(name)
     output(home / "bin/python", "-m", "ensurepip", "--default-pip", env={"LD_LIBRARY_PATH": str(home / "lib")})
-    (home / "pip.conf").write_text(f"[global]\nindex-url = {URL}/simple\ntrusted-host = {HOST}\n")
+    (home / "pip.conf").write_text(f"[global]\nindex-url = {URL}/simple\ntrusted-host = {HOST}\nprogress-bar = off\n")

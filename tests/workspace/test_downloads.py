@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 import zipfile
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -80,6 +81,24 @@ def test_downloads_carry_over_and_what_was_built_or_installed_does_not(tmp_path)
     fetched, packed = npm.values()
     candidates = [*DOWNLOADED, fetched, *MADE_HERE, packed]
     assert [name for name in candidates if (downloads.path / name).exists()] == [*DOWNLOADED, fetched]
+
+
+def test_a_package_that_was_patched_in_buns_cache_does_not_carry_over(tmp_path):
+    cache = tmp_path / "used/.bun/install/cache"
+    for package in ("@a/kept@1", "@a/patched@1", "kept@1", "patched@1"):
+        (tmp_path / "unpacked/lib").mkdir(parents=True)
+        (tmp_path / "unpacked/lib/index.js").touch()
+        (cache / package).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "unpacked").rename(cache / package)
+    time.sleep(0.02)  # a file's clock is coarse
+    for package in ("@a/patched@1", "patched@1"):
+        (cache / package / "lib/index.js").write_text("patched")
+    downloads = Downloads(tmp_path / "next", {})
+
+    downloads.fill_from(tmp_path / "used", "base")
+
+    cache = downloads.path / ".bun/install/cache"
+    assert sorted(str(path.relative_to(cache)) for path in cache.rglob("*@1")) == ["@a/kept@1", "kept@1"]
 
 
 class _Index(SimpleHTTPRequestHandler):

@@ -6,7 +6,7 @@ import logging
 import os
 import re
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from .disk import listing, remove
@@ -30,6 +30,7 @@ DOWNLOADS = {
     "Gradle": r"\.gradle/(caches/modules-\d+/(?!.*\.lock$|gc\.properties)|wrapper/|jdks/)",
 }
 IS_DOWNLOAD = re.compile("|".join(DOWNLOADS.values())).match
+BUN_PACKAGE = re.compile(r"\.bun/install/cache/(@[^/@]+/)?[^/]+")
 # Otherwise pnpm would keep what install scripts have built in its store.
 HOME_FILES = {".config/pnpm/rc": "side-effects-cache=false\n", ".config/pnpm/config.yaml": "sideEffectsCache: false\n"}
 # Otherwise an installed file and uv's cached one are the same file, and a build that patches one patches both.
@@ -57,11 +58,14 @@ class Downloads:
         modes = {path: signature[0] for path, signature in listing(home).items() if IS_DOWNLOAD(path)}
         files = [path for path, mode in modes.items() if stat.S_ISREG(mode)]
         made_here = {*_installed_by_maven(home, files), *_packed_by_npm(home, files), *_built_by_poetry(files)}
+        made_here.update(_patched_through_bun(home, modes))
         self.clear()
         for path, mode in modes.items():
+            if path in made_here:
+                continue
             if stat.S_ISDIR(mode):
                 (self.path / path).mkdir(parents=True, exist_ok=True)
-            elif path not in made_here and (stat.S_ISREG(mode) or stat.S_ISLNK(mode)):
+            elif stat.S_ISREG(mode) or stat.S_ISLNK(mode):
                 (self.path / path).parent.mkdir(parents=True, exist_ok=True)
                 os.link(home / path, self.path / path, follow_symlinks=False)
         self.filled_by = commit
@@ -92,6 +96,21 @@ def _packed_by_npm(home: Path, files: list[str]) -> Iterator[str]:
     for path in files:
         if path.startswith(".npm/_cacache/content") and "".join(path.split("/")[-3:]) not in downloaded:
             yield path
+
+
+def _patched_through_bun(home: Path, paths: Iterable[str]) -> Iterator[str]:
+    """bun installs by hard links, whatever its settings, so a build that patches a package patches the cache too.
+
+    bun moves a package into the cache when it is complete, so a file that is newer than that move was patched.
+    """
+    packages: dict[str, list[str]] = {}
+    for path in paths:
+        if found := BUN_PACKAGE.match(path):
+            packages.setdefault(found[0], []).append(path)
+    for package, members in packages.items():
+        moved = (home / package).lstat().st_ctime_ns
+        if any((home / path).lstat().st_mtime_ns > moved for path in members):
+            yield from members
 
 
 def _built_by_poetry(files: list[str]) -> Iterator[str]:
