@@ -28,6 +28,7 @@ def assert_demo_works(project, **how):
             "Rejected.",
             "Passed: ready for your review",
             "Reproduced: the command exits 1",
+            "ValueError: invalid literal for int()",
             "Proved fixed by its reproducer",
         ):
             assert words in shown
