@@ -1,6 +1,7 @@
 """The tests in a diff: its files, sorted and read, and what became of each old piece."""
 
 import logging
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -16,6 +17,9 @@ from .test_files import TestFile, TestFiles
 from .texts import Texts, is_unread
 
 log = logging.getLogger(__name__)
+
+# Among the tests, these are put back with them, but test nothing.
+_SETTINGS = re.compile(r"(^|/)(\.[^/]+|[jt]sconfig[^/]*\.json|[^/]+\.(opts|config\.\w+)|package\.json|ruff\.toml)$")
 
 
 @dataclass(frozen=True)
@@ -104,7 +108,7 @@ class ChangedTests:
         for path, read in self.by_path.items():
             if not read.language and (read.file.after or "").strip() and read.file.after != read.file.before:
                 paths.add(path)
-        return {path for path in paths if self.by_path[path].file.kind != "helper"}
+        return {path for path in paths if self.by_path[path].file.kind != "helper" and not _SETTINGS.search(path)}
 
     @property
     def only_adds_whole_tests(self) -> bool:

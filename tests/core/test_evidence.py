@@ -68,6 +68,13 @@ def test_where_no_test_ran_the_new_ones_get_neither_a_build_nor_a_row(bot):
     assert (len(bot.built), "test_new.py" in bot.posts[-1]) == (2, False)
 
 
+@pytest.mark.parametrize("path", ["tests/.eslintrc.yml", "tests/tsconfig.json"])
+def test_a_tools_settings_among_the_tests_are_no_new_test(bot, path):
+    assert bot.label(code(*WORDS, files={path: '{"strict": true}\n'}), reviews=[PASS]) == "passed"
+
+    assert "new or changed tests" not in bot.posts[-1]
+
+
 def test_accepting_a_deleted_test_does_not_cover_a_later_edit_of_another(bot):
     bot.label(code("old", files={"test_old.py": suite("old")}), says(), reviews=[PASS])
     assert (bot.doubts, bot.say("/ccx accept")) == ({"D1": "tests_gone"}, "passed")
