@@ -33,7 +33,7 @@ from .home import locked_run_folder
 from .request import COMMITS, find_request_file, request_in_commits, request_in_file, request_in_words
 from .state_file import StateFile
 from .terminal import Terminal
-from .working_tree import WorkingTree
+from .working_tree import WorkingTree, a_few
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +88,7 @@ class LocalCommands:
             self._store.state.checkout = Checkout(commit=head.commit, branch=head.branch, compared_with=refs)
         since = self._git.text("rev-list", "--max-count=1", "--no-commit-header", "--format=%h (%s)", base, "--")
         self._terminal.log(f"The change is all that differs from {since}, committed or not.")
-        return EXIT_CODES[self._handle(Command("review", focus))]
+        return self._end(self._handle(Command("review", focus)))
 
     def chat(self) -> int:
         if self._tree.holds(self._store.state):
@@ -200,6 +200,12 @@ class LocalCommands:
                 self._answer(words)
                 if (outcome := self._lasting_outcome()) != "waiting":
                     break
+        return self._end(outcome)
+
+    def _end(self, outcome: Outcome) -> int:
+        change = self._store.state.change
+        if outcome == "passed" and change and (paths := self._workspace.left_by_builds(change.head)):
+            self._terminal.log(f"Taken for a build's own files, and not reviewed: {a_few(paths)}.")
         return EXIT_CODES[outcome]
 
     def _answer(self, words: str) -> None:

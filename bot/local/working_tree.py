@@ -81,9 +81,8 @@ class WorkingTree:
         head = self._workspace.checked_out().commit
         edits = self._workspace.edits_since(head)
         if not self._allow_dirty and (in_the_way := [path for path in edits if path != WRITTEN_BY_INIT]):
-            more = f" and {len(in_the_way) - 3} more" if in_the_way[3:] else ""
             raise Mistake(
-                f"The working tree has uncommitted changes ({', '.join(map(printable, in_the_way[:3]))}{more}).",
+                f"The working tree has uncommitted changes ({a_few(in_the_way)}).",
                 "Commit or stash them, work on top of them with --allow-dirty, "
                 "or pick up the last run with `ccx-loop run --continue`.",
             )
@@ -112,6 +111,10 @@ class WorkingTree:
     def deliver(self, change: Change, run: Run) -> tuple[str, str]:
         """The change is in the working tree already."""
         return change.base, change.head
+
+
+def a_few(paths: Sequence[str]) -> str:
+    return ", ".join(map(printable, paths[:3])) + (f" and {len(paths) - 3} more" if paths[3:] else "")
 
 
 def _began_at(state: State) -> str:

@@ -84,9 +84,11 @@ def test_a_review_raises_doubts_about_tests_although_base_cannot_be_built(projec
 @pytest.mark.slow
 def test_the_last_runs_request_counts_only_while_its_work_is_there(project, models):
     models.script(implementer=greet("hello world"), reviewer=[PASS] * 3)
-    project.run()
+    project.run(SETUP_CMD="touch made.txt")
     project.write({"mine.txt": "mine\n"})
-    assert project.run("review").code == 0
+    ran = project.run("review")
+    assert ran.code == 0
+    assert "Taken for a build's own files, and not reviewed: made.txt." in ran.out
     assert REQUEST in models.seen[-1].prompt
 
     project.git("checkout", "--", ".")

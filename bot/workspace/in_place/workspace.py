@@ -83,6 +83,13 @@ class InPlace:
         self._own.save()
         return edits
 
+    def left_by_builds(self, commit: str) -> list[str]:
+        """What differs from `commit` and is taken for a build's work. A person's save during a build looks the same."""
+        self._own.point_at(commit)
+        survey = self._own.survey()
+        edits = self._own.edits(survey, self._background.byproducts)
+        return sorted({*survey.edited, *survey.new} - {*edits, *self._memory.kept_out})
+
     def keep_out(self, file: Path | None) -> None:
         """The request file is never part of the change, and does not make the tree dirty."""
         if not file or not file.is_file():
