@@ -17,7 +17,7 @@ from .manner import Manner
 
 ROOM_FOR_INSTRUCTIONS = 100_000
 SHORTEST_INSTRUCTION = 1_000
-MOST_INSTRUCTIONS = 50
+INSTRUCTIONS_ALWAYS_KEPT = 50
 ROOM_FOR_FINDINGS = 100_000
 MOST_CLOSED_FINDINGS = 30
 ROOM_FOR_REMARKS = 100_000
@@ -53,7 +53,9 @@ def newest_that_fit(instructions: list[str]) -> list[str]:
     """Older ones keep their start and their end, where the words around a pasted log are."""
     room = ROOM_FOR_INSTRUCTIONS
     kept: list[str] = []
-    for instruction in reversed(instructions[-MOST_INSTRUCTIONS:]):
+    for instruction in reversed(instructions):
+        if room <= 0 and len(kept) >= INSTRUCTIONS_ALWAYS_KEPT:
+            break
         kept.insert(0, shorten(instruction, max(room, SHORTEST_INSTRUCTION)))
         room -= len(kept[0])
     return kept
