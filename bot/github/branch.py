@@ -191,6 +191,10 @@ class Branch:
         """The change takes the new ids before the push, since the state that goes with it must name them."""
         if not self._signer.is_wanted(self.target_name):
             return commit
+        if self._try_to_park(change, may_be_read=False):
+            self._store.save()  # signing takes many requests, and a kill among them must not lose the turn
+        else:
+            self._store.state.parked = None
         try:
             new_ids = self._signer.sign(commit, [self.delivered(), self._target_tip, change.base])
         except CannotSign as failure:
@@ -212,14 +216,17 @@ class Branch:
         return side
 
     def _park(self, change: Change, run: Run, *, may_be_read: bool = True) -> None:
+        if not self._try_to_park(change, may_be_read=may_be_read):
+            run.note("not_parked")
+
+    def _try_to_park(self, change: Change, *, may_be_read: bool) -> bool:
         state = self._store.state
         if state.parked and state.parked.commit == change.head:
-            return
+            return True
         state.parked = Parked(commit=change.head, on=self.delivered())
         known = "".join(f"^{commit}\n" for commit in (self.delivered(), change.base))
         pack = self.git.run("pack-objects", "--revs", "--stdout", "--quiet", stdin=f"{change.head}\n{known}".encode())
-        if len(pack) > LARGEST_PARKED or not self._store.park(pack, change.implementer, may_be_read=may_be_read):
-            run.note("not_parked")
+        return len(pack) <= LARGEST_PARKED and self._store.park(pack, change.implementer, may_be_read=may_be_read)
 
     def _unparked(self) -> str | None:
         """The parked commit, on top of whatever people have pushed since."""

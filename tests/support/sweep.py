@@ -82,6 +82,8 @@ class Story:
 class TwoRounds(Story):
     """From the label to a pull request that is ready."""
 
+    branch = "ccx/issue-1"
+
     def begin(self):
         return self.hub.label(self.site.issue)
 
@@ -92,11 +94,13 @@ class TwoRounds(Story):
 class SecondDay(Story):
     """A message on a person's pull request, with a review thread, a failed check and a rule about signing."""
 
+    branch = "greeting"
+
     def begin(self):
         hub = self.hub
         hub.rulesets = {"main": ["required_signatures"]}
-        head = hub.commit({"greeting.txt": "hello world\n"}, branch="greeting", start="main")
-        pull = hub.open_pull("greeting", "Greet the world", "")
+        head = hub.commit({"greeting.txt": "hello world\n"}, branch=self.branch, start="main")
+        pull = hub.open_pull(self.branch, "Greet the world", "")
         hub.add_check(head, "spelling", log=b"##[error]A comma is wanted\n", annotations=[("greeting.txt", 1, "here")])
         return hub.review(pull, "/ccx address this", state="commented", inline=[("greeting.txt", 1, "Add a comma.")])
 

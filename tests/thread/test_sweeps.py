@@ -32,8 +32,9 @@ def refuse(played, name):
 
 def assert_delivered_once(played):
     site = played.site
-    assert (len(site.hub.pulls), site.file("greeting.txt")) == (1, "hello, world")
-    assert site.hub.git("rev-list", "--count", f"main..{site.pull.head}") == "2"
+    assert len(site.hub.pulls) <= 1, "if it may open none, the bot reports on the issue"
+    assert site.file("greeting.txt", played.branch) == "hello, world"
+    assert site.hub.git("rev-list", "--count", f"main..{played.branch}") == "2"
     assert played.repeated_posts() == []
 
 
