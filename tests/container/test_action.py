@@ -54,11 +54,14 @@ def test_a_label_ends_in_a_finished_pull_request_that_later_steps_can_use(runner
         ],
         reviewer=[Run("cat total.js"), issues("Write 0 as 0"), PASS],
     )
+    docker_was_used = {}
+    github.fault = lambda call: docker_was_used.update({call.path.rpartition("/")[2]: runner.jobs[0].used_docker})
     job = runner.run(shipped(after=[LATER_STEP]), labelled(github))
 
     (pull,) = github.pulls
     assert job.succeeded
     assert github.reactions == [("issues/1", "eyes")]
+    assert (docker_was_used["reactions"], docker_was_used["comments"]) == (False, True)
     assert not pull.draft
     assert github.git("show", f"{pull.head}:total.js") == FIXED.strip()
     assert {seen.runtime for seen in models.asked("implementer")} == {"claude"}

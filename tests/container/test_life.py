@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.github import pulls
-from support.models import Tool, Write
+from support.models import Say, Tool, Write
 from support.script import defect, done, issues, proves
 
 from .stories import PROJECT, shipped
@@ -100,6 +100,8 @@ def test_from_the_label_to_the_merge(runner, github, models):
     life = Life(runner, github)
     github.commit(PROJECT | {"total.js": OLD, "total.test.js": TEST % ("adds the prices", "[1, 2]", 3)})
     issue = github.open_issue("Take a discount off the total", "`total(prices, 10)` should take 10% off.")
+
+    models.script(summariser=[Say("`total` takes a discount of 0 to 100 percent off the sum.")] * 5)
 
     # A label: one defect is found, and proved fixed.
     title = "Take a percentage off the total"
