@@ -17,6 +17,7 @@ from .reproducers import Proof
 KEPT_FACTS = 3
 MOST_NAMES_OF_AN_EARLIER_COMMIT = 500
 KEPT_TURNS = 20
+DESCRIPTION = "the pull request"  # the source of a request that is a pull request's title and body
 
 
 class LinkedIssue(Model):
@@ -197,8 +198,10 @@ class Change(Model):
 
     @property
     def review(self) -> Round | None:
+        """Going back to an earlier commit revives its review only if no finding has been closed on other code since."""
         about_this = [round for round in self.rounds if (round.base, round.head) == (self.base, self.head)]
-        return about_this[-1] if about_this else None
+        closings = [dropped.round for finding in self.findings if (dropped := finding.last("dropped"))]
+        return about_this[-1] if about_this and about_this[-1].number >= max(closings, default=0) else None
 
     @property
     def last_turn(self) -> Turn | None:

@@ -148,12 +148,7 @@ def _flaky_new_tests(change: Change, run: Run) -> Doubt | None:
 
 def _reproducers_still_fail(change: Change, run: Run) -> Doubt | None:
     """An open finding needs no doubt: it stands in the way itself."""
-    called_fixed = [
-        finding
-        for finding in change.having("fixed", "withdrawn")
-        if (decision := finding.last("fixed", "not_fixed", "rejected")) and decision.kind != "rejected"
-    ]
-    failing = {f.id: f.reproducer for f in called_fixed if f.reproducer and f.reproducer.still_fails_on(change.head)}
+    failing = {f.id: f.reproducer for f in change.findings if f.reproducer and f.falsely_closed_on(change.head)}
     if not failing:
         return None
     ids = tuple(failing)

@@ -103,7 +103,7 @@ def reproducers_due(change: Change) -> list[tuple[Reproducer, str]]:
     given = [finding.reproducer for finding in change.findings if finding.reproducer and finding.state != "dismissed"]
     proofs = [proof.reproducer for proof in review.proofs] if review else []
     first = [each for each in (*given, *proofs) if each.head == change.head]
-    called_fixed = [finding.reproducer for finding in change.findings if finding.last("fixed", "not_fixed", "ordered")]
+    called_fixed = [finding.reproducer for finding in change.findings if finding.called_fixed or finding.ordered]
     again = [each for each in given if each in called_fixed and each.shows_defect]
     on_head = [each for each in (*first, *again) if change.head not in each.runs]
     if on_head:

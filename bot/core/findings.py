@@ -84,6 +84,18 @@ class Finding(Model):
         last = self.last("ordered", *DECISIONS)
         return self.state == "open" and not (last and last.kind == "rejected")
 
+    @property
+    def called_fixed(self) -> bool:
+        """By the implementer, or by a reviewer that closed it after somebody had changed the code."""
+        if self.decisions:
+            return self.decisions[-1].kind != "rejected"
+        dropped = self.last("dropped")
+        return dropped is not None and self.reproducer is not None and dropped.commit != self.reproducer.head
+
+    def falsely_closed_on(self, commit: str) -> bool:
+        still_fails = self.reproducer is not None and self.reproducer.still_fails_on(commit)
+        return self.state in ("fixed", "withdrawn") and self.called_fixed and still_fails
+
     def last(self, *kinds: str) -> Event | None:
         return next((event for event in reversed(self.events) if event.kind in kinds), None)
 

@@ -76,7 +76,7 @@ DOUBTS = {
     "a true fix": (fixed("fixed", now=GREEN), {}),
     "a fix after which it cannot load": (fixed("fixed", now=UNLOADED), {}),
     "a rejection that was granted": (fixed("rejected", "dropped"), {}),
-    "dropped without an answer": (fixed("dropped"), {}),
+    "dropped without an answer, on other code": (fixed("dropped"), {"reproducers_still_fail": {"F1"}}),
     "a fix without a reproducer": (change(findings=[finding("fixed")]), {}),
     "the build writes a file": (change(builds=[build(changed_files=["f"])]), {"build_changes_files": {"f"}}),
     "so does base's": (change(build(changed_files=["f"]), [build(changed_files=["f"])]), {}),

@@ -158,6 +158,8 @@ def test_whether_a_run_only_answered(facts, this_run, expected):
         ("", reproducer("earlier", earlier=RED), []),
         ("fixed", reproducer("earlier", earlier=RED), ["head"]),
         ("ordered", reproducer("earlier", earlier=RED), ["head"]),
+        ("dropped", reproducer("earlier", earlier=RED), ["head"]),
+        ("rejected dropped", reproducer("earlier", earlier=RED), []),
         ("fixed", reproducer("earlier", earlier=GREEN), []),
         ("fixed", reproducer("earlier", earlier=RED, head=RED), []),
     ],

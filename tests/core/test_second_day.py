@@ -1,0 +1,56 @@
+"""People push, ask and rewrite between the bot's runs."""
+
+import pytest
+
+from support.script import PASS, defect, issues
+from support.simulation import code, says
+
+NEW = code("old", "stable", "new")
+FOUND = issues(defect(path="code.txt", repro="has fix"))
+
+
+def reviewed_with_a_finding(bot):
+    bot.push({"code.txt": "old\nstable\nnew\n"})
+    assert bot.say("/ccx review", reviews=[FOUND]) == "unresolved"
+
+
+@pytest.mark.parametrize(("word", "outcome"), [("comment", "unproved"), ("fix", "passed")])
+def test_a_persons_fix_is_held_to_the_reproducer(bot, word, outcome):
+    reviewed_with_a_finding(bot)
+    bot.push({"code.txt": f"old\nstable\nnew\n{word}\n"})
+
+    assert bot.say("/ccx review", reviews=[PASS]) == outcome
+
+
+def test_so_is_that_of_an_implementer_that_gives_no_decision(bot):
+    outcome = bot.label(NEW, code("old", "stable", "new", "comment"), says(), reviews=[FOUND, PASS])
+
+    assert (outcome, bot.doubts) == ("unproved", {"D1": "reproducers_still_fail"})
+
+
+def test_a_reviewer_may_take_back_a_finding_about_the_same_code(bot):
+    reviewed_with_a_finding(bot)
+
+    assert bot.say("/ccx review", reviews=[PASS]) == "passed"
+
+
+def test_going_back_to_a_commit_whose_finding_was_closed_later_needs_a_new_review(bot):
+    bot.push({"code.txt": "old\nstable\nnew\n"})
+    faulty = bot.branch
+    bot.say("/ccx review", reviews=[issues(defect(path="code.txt"))])
+    bot.push({"code.txt": "old\nstable\nnew\nfix\n"})
+    assert bot.say("/ccx review", reviews=[PASS]) == "passed"
+    bot.branch = faulty
+
+    bot.say("/ccx how does it work?", says())
+
+    assert not bot.green
+    assert bot.say("/ccx continue", reviews=[PASS]) == "passed"
+
+
+def test_a_new_session_is_told_what_was_left_undone_since_its_silence_would_withdraw_that(bot):
+    bot.label(code("old", "stable", "new", not_done=["Run the migration"]), reviews=[PASS])
+
+    bot.say("/codex add a comment", code("old", "stable", "new", "comment"), reviews=[PASS])
+
+    assert "Run the migration" in bot.prompts("implementer")[-1]
