@@ -24,6 +24,7 @@ from .ports import Publisher, Store, Watch
 DIFF_IN_SUMMARY = 200_000
 # Each is worth a look at the pull request before it, and a push after it. The summary is short, and comes last.
 COSTLY: tuple[Step, ...] = ("update", "implement", "review")
+ABOUT_A_KEPT_COMMIT = ("closed_without", "not_parked", "parked_lost")  # notes that going on makes untrue
 MOST_EDITS_BY_A_PERSON = 10  # in one run; each costs another build
 log = logging.getLogger(__name__)
 
@@ -65,8 +66,8 @@ class Driver:
             change = state.change.model_copy(deep=True)
         else:
             change = Change(id=uuid.uuid4().hex[:12], request=request(), base=base, head=head)
-        if state.parked and not self._workspace.git.has(state.parked.commit):
-            change.task = change.task or Task(kind="request")  # it could not be kept, so it has to be done again
+        if state.parked and state.parked.lost:
+            change.task = change.task or Task(kind="request")  # it has to be done again
         change.commands = Commands(
             setup=self.settings.setup_cmd, verify=self.settings.verify_cmd, folder=self._subfolder
         )
@@ -95,6 +96,7 @@ class Driver:
         run.earlier_status = (self.store.state.change.head, lasting_verdict(self.store.state.change, run).status)
         run.trigger = trigger
         run.ending = None
+        run.notes = [note for note in run.notes if note.name not in ABOUT_A_KEPT_COMMIT]
         run.earlier_calls = len(run.calls)
         return self._with_fresh_limits(change, run)
 
@@ -120,6 +122,8 @@ class Driver:
             self.agents.check([change.implementer, change.reviewer] if run.may_edit else [change.reviewer])
         # A first label's run holds nothing that the issue does not, so it is not worth a push of its own.
         worth_saving = self.store.state.change is not None or not run.labelled
+        if (parked := self.store.state.parked) and parked.lost:
+            run.note("parked_lost", parked.commit)
         self.store.state.change = change
         self.store.state.run = run
         began = time.monotonic()

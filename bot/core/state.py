@@ -23,6 +23,7 @@ class Parked(Model):
 
     commit: str
     on: str  # the commit that it was to follow
+    lost: bool = False  # when the branch was last read, it could not be opened, or put on top
 
 
 class Checkout(Model):

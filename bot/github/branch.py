@@ -88,7 +88,11 @@ class Branch:
         if not self._target_tip or (self._thread.pull and not self.pushed):
             raise no_such_branch(self.name if self._target_tip else self.target_name)
         self._remote.fetch_history(*filter(None, [self._target_tip, self.pushed]))
-        head = self._unparked() or self.pushed or self._target_tip
+        head = self.pushed or self._target_tip
+        if parked := self._store.state.parked:
+            unparked = self._unparked(parked)
+            parked.lost = not unparked
+            head = unparked or head
         self._base = self._fork_point(head)
         return self._base, head
 
@@ -161,7 +165,7 @@ class Branch:
             if refusal.why != "workflow" or change.workflow_edits.files:
                 raise
             _, tip = self.target(afresh=True)
-            rebased = None if self.pushed or tip == change.base else self._rebased(change.head, tip)
+            rebased = None if self.pushed or tip == change.base else self._rebased(change.head, change.base, tip)
             if not rebased:
                 raise Fault(
                     f"The workflows on `{self.target_name}` have changed, so GitHub refuses this token's push.",
@@ -228,22 +232,21 @@ class Branch:
         pack = self.git.run("pack-objects", "--revs", "--stdout", "--quiet", stdin=f"{change.head}\n{known}".encode())
         return len(pack) <= LARGEST_PARKED and self._store.park(pack, change.implementer, may_be_read=may_be_read)
 
-    def _unparked(self) -> str | None:
-        """The parked commit, on top of whatever people have pushed since."""
-        parked = self._store.state.parked
-        if not parked:
-            return None
+    def _unparked(self, parked: Parked) -> str | None:
+        """The parked commit, on top of whatever people have done to the branch since."""
         if not self.git.has(parked.commit) and (pack := self._store.parked_pack()):
             self.recover(parked.on)
             self.git.run("unpack-objects", "-q", stdin=pack)
         if not self.git.has(parked.commit):
             return None
-        if not self.pushed or self.git.contains(parked.commit, self.pushed):
+        if not self.pushed or self.pushed == parked.on:
             return parked.commit
-        return self._rebased(parked.commit, self.pushed)
+        return self._rebased(parked.commit, parked.on, self.pushed)
 
-    def _rebased(self, commit: str, onto: str) -> str | None:
-        merged = history.merge(self.git, onto, commit)
+    def _rebased(self, commit: str, old: str, onto: str) -> str | None:
+        """Only what came after `old` is carried over, so nothing returns that a person has taken off the branch."""
+        as_if_it_followed = self.git.commit(self.git.tree_of(onto), onto, "A trial rebase", old)
+        merged = history.merge(self.git, as_if_it_followed, commit)
         if merged.conflicts:
             log.info("%s conflicts with %s", commit, onto)
             return None

@@ -8,6 +8,7 @@ from ..core.run import Run
 from ..core.verdict import verdict
 from ..errors import Fault
 from ..report import Part, Reader, render
+from ..workspace.history import fix_survives
 from .api import Refused
 from .branch import Branch
 from .discussion import post_of
@@ -66,25 +67,26 @@ class ThreadReplies:
         marker = Marker("thread", (change.id, str(turn.number), str(first.id)))
         if marker in self._thread.posted:
             return self._thread.posted[marker]
-        commit = self._delivered_in(change, run, turn) if reply.kind == "done" else ""
+        commit = self._delivered_in(change, turn) if reply.kind == "done" else ""
         if commit is None:
             return None
         green = verdict(change, run).status == "success"
         part = Part("threads.reply", reply=reply, by=turn.by, commit=commit, green=green)
         return self.say(first, marker, render(reader, part))
 
-    def _delivered_in(self, change: Change, run: Run, turn: Turn) -> str | None:
+    def _delivered_in(self, change: Change, turn: Turn) -> str | None:
         """The turn's own commit, or the one that took its place on the way to the branch."""
         branch = self._branch
         commits = [turn.after]
         for later in change.turns:
             if later.number > turn.number and later.before == commits[-1]:
                 commits.append(later.after)
-        if turn.run == run.number and run.finished:
-            commits.append(change.head)  # it was rebased
-        return next(
-            (each for each in commits if each != turn.before and branch.git.contains(branch.pushed or "", each)), None
-        )
+        if not (pushed := branch.pushed):
+            return None
+        if found := next((each for each in commits if each != turn.before and branch.git.contains(pushed, each)), None):
+            return found
+        was_rebased = fix_survives(branch.git, turn.after, (turn.before, turn.after), pushed)
+        return pushed if was_rebased else None
 
     def _first_comment(self, comment_id: int) -> InlineComment | None:
         return next((comment for comment in self._thread.inline if comment.id == comment_id), None)
