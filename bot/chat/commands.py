@@ -9,8 +9,9 @@ from ..core.model import Runtime
 from .controls import INVISIBLE, Control, read_control
 from .email_replies import is_sign_off, without_trailer
 
-# Nobody can type these: a label or `ccx-loop run`, an edited command, red CI with or without a try left, a new target.
-Event = Literal["start", "edited", "repair", "unrepaired", "recheck"]
+# Nobody can type these: a label or `ccx-loop run`, an edited command, one about a closed pull request,
+# red CI with or without a try left, a new target.
+Event = Literal["start", "edited", "closed", "repair", "unrepaired", "recheck"]
 Verb = Literal["message", "claude", "codex", "assistant", "runtime"] | Control | Event
 
 _SPACE = rf"[\s{INVISIBLE}]"
@@ -32,6 +33,10 @@ class Command:
     @property
     def is_control(self) -> bool:
         return self.verb in get_args(Control)
+
+    @property
+    def can_begin_a_change(self) -> bool:
+        return self.verb in ("start", "continue") or (bool(self.text) and not self.is_control)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
-from ..core.change import Change, Request, Task
+from ..core.change import DESCRIPTION, Change, Request, Task
 from ..core.model import Runtime
 from ..core.run import Run
 from ..errors import Fault
@@ -180,13 +180,16 @@ class _Handling:
     def _review(self, way: Route) -> Run | None:
         if not (self._change().files if self._state.change else self._holds_a_change()):
             return self._reply("nothing_to_review")
+        change = self._change()
+        if self._state.change and change.request.source == DESCRIPTION:  # its author keeps it in step with the code
+            change.request = self._driver.location.request() or change.request
         run = self._new_run()
         run.may_edit = False
         run.checks_afresh = True
         run.focus = way.text
         if way.runtime:
             run.reviewer = way.runtime
-            self._change().reviewer = way.runtime
+            change.reviewer = way.runtime
         return self._drive(run)
 
     def _holds_a_change(self) -> bool:

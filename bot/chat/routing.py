@@ -78,7 +78,7 @@ def route(command: Command, state: State, *, early: bool = False) -> Route:
             return Route("forget")
         case "stop":
             return Route("reply", "not_running")
-        case "help" | "edited" | "unrepaired":
+        case "help" | "edited" | "closed" | "unrepaired":
             return Route("reply", command.verb)
 
 

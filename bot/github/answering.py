@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 
 from ..agents.caller import AgentCaller
 from ..chat import conversation
-from ..chat.commands import Message, parse
+from ..chat.commands import Command, Message, parse
 from ..chat.driver import Driver
 from ..core.run import Interruption
 from ..core.verdict import verdict
@@ -34,7 +34,7 @@ from .status_comment import close_stale_statuses
 from .stop_watch import StopWatch
 from .token_expiry import stopping_before_expiry
 
-ONLY_TALK = ("status", "help", "stop", "edited")
+ABOUT_THE_CHANGE = ("fix", "dismiss", "accept", "update", "review", "status")
 WITH_SECRETS_ON_A_FORK = ("issue_comment", "pull_request_target")
 log = logging.getLogger(__name__)
 
@@ -67,10 +67,17 @@ def answer(job: Job, trigger: Trigger, mistake: Fault | None) -> None:
 
 def _out_of_bounds(pull: Pull, trigger: Trigger, event: str) -> str | None:
     if pull.state != "open":
-        return "closed"
+        return "merged" if pull.merged_at else "closed"
     if pull.from_fork:
         return None if event in WITH_SECRETS_ON_A_FORK else "fork"
     return "default_branch" if pull.head.ref == trigger.repository.default_branch else None
+
+
+def _once_closed(queued: Queued) -> Queued:
+    """The change is left as it is, for when its pull request is reopened."""
+    if queued.message.command.verb not in ABOUT_THE_CHANGE:
+        return queued
+    return replace(queued, message=replace(queued.message, command=Command("closed")))
 
 
 def _turn_down(job: Job, trigger: Trigger, body: str) -> None:
@@ -119,8 +126,10 @@ class WaitingMessages:
                 handled = self._handled()
                 queue = inbox.unhandled(handled, self._label_id(handled)) or [self._unasked()]
             fetched.result()
-            if closed and any(queued.message.command.verb not in ONLY_TALK for queued in queue):
+            if closed and any(queued.message.command.can_begin_a_change for queued in queue):
                 self._start_afresh()
+            elif closed:
+                queue = list(map(_once_closed, queue))
             stop_watch = StopWatch(self._thread, inbox.now, job.stop_switch)
             threading.Thread(target=stop_watch.keep_looking, args=(done,), daemon=True).start()
             self._handle_all(queue, done)

@@ -29,6 +29,8 @@ def command_for(unasked: Unasked, thread: Thread, state: State) -> Command:
     if thread.pull.head.sha != unasked.commit:
         raise NotForUs("the pull request has a newer commit")
     if unasked.kind == "review":
+        if not thread.client.can_write(thread.pull.user):  # its description would become the request
+            raise NotForUs("the pull request is not a writer's")
         return _review(unasked.commit, thread.pull.base.ref, state)
     if not thread.own:
         raise NotForUs("the pull request is not the bot's own")
@@ -46,9 +48,10 @@ def _review(commit: str, target: str, state: State) -> Command:
     if commit == state.last_pushed:
         raise NotForUs("the bot pushed that commit itself")
     change = state.change
-    merge = change.known.merge if change and change.head == commit and change.review else None
-    if merge and merge.target == target:
-        raise NotForUs("that commit has been reviewed")
+    if change and state.run and change.head == commit and change.review:
+        merge = change.known.merge
+        if (merge and merge.target == target) or lasting_verdict(change, state.run).outcome == "failing":
+            raise NotForUs("that commit has been reviewed")
     return Command("review")
 
 

@@ -67,6 +67,7 @@ class ThreadPublisher:
             job_url=self._job.runner.job_url,
             pull_url=thread.pull.html_url if thread.pull else "",
             own_pull=thread.own,
+            from_fork=thread.pull is not None and thread.pull.from_fork,
             compare_url=self._pull.compare_url,
             ci_waits=has_jobs_token and (thread.own or self._branch.pushed == self._store.state.last_pushed),
             refused=tuple(self._refused),

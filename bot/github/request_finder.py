@@ -6,7 +6,7 @@ import re
 from urllib.parse import unquote
 
 from ..chat.commands import parse
-from ..core.change import Request
+from ..core.change import DESCRIPTION, Request
 from ..errors import Fault, StopSwitch
 from ..loop.attachments import NOT_SHOWN
 from ..loop.prompting import newest_that_fit
@@ -70,7 +70,7 @@ class RequestFinder:
         changes = self._git.changes(base, head)
         paths = [c.path for c in changes if c.new and c.path.rpartition("/")[2].lower() == "request.md"]
         if not paths:
-            return _request(pull, "the pull request", [plain(pull.title), visible(pull.body)])
+            return _request(pull, DESCRIPTION, [plain(pull.title), visible(pull.body)])
         if paths[1:]:
             raise Fault(
                 f"This pull request changes several request files ({', '.join(map(printable, paths))}).", "Keep one."

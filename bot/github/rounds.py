@@ -9,6 +9,7 @@ from itertools import islice
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchSet
 
+from ..chat.commands import parse
 from ..core.change import Change, Round
 from ..core.due import Step
 from ..core.findings import Event, Finding
@@ -20,7 +21,7 @@ from ..workspace.git import GitFailed
 from .api import Refused
 from .branch import Branch
 from .markers import Marker
-from .payloads import InlineComment
+from .payloads import InlineComment, Post
 from .thread import Thread
 
 MOST_INLINE = 30
@@ -65,15 +66,23 @@ class Rounds:
         wanted = {}
         for finding in change.findings:
             if isinstance(first := self._thread.posted.get(_marker(change, finding)), InlineComment):
-                still_fails = finding.reproducer is not None and finding.reproducer.still_fails_on(change.head)
-                fixed = finding.state == "fixed" and change.review is not None and not still_fails
-                wanted[first.id] = fixed or finding.state in ("withdrawn", "dismissed")
+                fixed = finding.state == "fixed" and change.review is not None
+                closed = (fixed or finding.state == "withdrawn") and not finding.falsely_closed_on(change.head)
+                if not (closed and self._waits_for_an_answer(first)):
+                    wanted[first.id] = closed or finding.state == "dismissed"
         if wanted and wanted != self._resolved:
             try:
                 self._thread.client.set_resolved(self._thread.latest, wanted)
                 self._resolved = wanted
             except Fault:
                 log.warning("review threads could not be resolved", exc_info=True)
+
+    def _waits_for_an_answer(self, first: InlineComment) -> bool:
+        """Resolving it would hide a person's last word, and keep it from `/ccx address the review`."""
+        thread = self._thread
+        replies = [each for each in (*thread.inline, *thread.posted.values()) if _replies_to(first, each)]
+        last = max(replies, key=lambda each: each.id, default=first)
+        return not Marker.of(last.body) and not parse(last.body) and thread.client.can_write(last.user)
 
     def _post_round(self, change: Change, run: Run, round: Round, step: Step | None) -> None:
         """A follow-up's clean round gets no post of its own: its summary says the same."""
@@ -168,6 +177,10 @@ class Rounds:
             log.info("the diff of %s could not be read", finding.path, exc_info=True)
             return False
         return any(0 <= finding.line - hunk.target_start < hunk.target_length for part in patch for hunk in part)
+
+
+def _replies_to(first: InlineComment, post: Post) -> bool:
+    return isinstance(post, InlineComment) and post.in_reply_to_id == first.id
 
 
 def _marker(change: Change, finding: Finding) -> Marker:

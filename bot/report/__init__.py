@@ -19,6 +19,7 @@ class Reader:
     job_url: str = ""
     pull_url: str = ""
     own_pull: bool = False
+    from_fork: bool = False
     compare_url: str = ""  # set if no pull request could be opened
     ci_waits: bool = False  # the job's own token starts no workflow by itself
     refused: tuple[str, ...] = ()  # what GitHub did not let the bot do

@@ -62,6 +62,9 @@ def test_a_writers_pull_request_is_reviewed_at_its_current_head_and_never_for_th
 
     assert "no write access" in site.run(pulls.pull_event(hub, pull, "reopened", by="triager")).log
     assert "has a newer commit" in site.run(opened).log
+    pull.author = pulls.STRANGER
+    assert "is not a writer's" in site.run(pulls.pull_event(hub, pull, "synchronize")).log
+    pull.author = "maintainer"
 
     models.script(reviewer=[issues(defect())])
     job = site.run(pulls.pull_event(hub, pull, "synchronize"))

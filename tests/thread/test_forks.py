@@ -60,6 +60,7 @@ def test_no_process_runs_a_forks_code_whatever_the_reviewer_tries(site, models, 
     assert "ran-42" not in last.text
     assert last.text.count("#!/bin/sh") > models.asked("reviewer")[0].text.count("#!/bin/sh"), "it could read"
     assert f"The review is of `{pull.last_head_sha[:7]}`" in site.summary
+    assert "/ccx fix" not in site.summary, "it would be declined"
     assert not list(job.folder.glob("*verify*.log"))
 
 

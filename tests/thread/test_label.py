@@ -29,7 +29,7 @@ def test_a_labelled_issue_goes_through_two_rounds_to_a_finished_pull_request(sit
 
     assert site.posts("summary", pull) == [site.summary]
     assert site.summary.startswith("### ✅ Passed: ready for your review\n\n**Next:** read [the diff]")
-    assert "Your own CI has not run: [approve its waiting run](" in site.summary
+    assert "If your own CI has not run, [approve its waiting run](" in site.summary
     assert "if it skips drafts, close and reopen the PR" in site.summary
     (status,) = site.posts("status")
     assert status.startswith("**✅ Passed: ready for your review** · [Summary]")
@@ -150,7 +150,7 @@ def test_the_label_on_a_finished_pull_request_builds_and_reviews_it_though_nothi
     assert (job.outcome, site.status, site.hub.repo.tip("feature")) == ("passed", "success", head)
     assert f"on a clean copy of `{head[:7]}`" in site.summary
     assert "+hello world" in models.asked("reviewer")[0].prompt
-    assert "Your own CI has not run" not in site.summary, "the bot pushed nothing"
+    assert "own CI has not run" not in site.summary, "the bot pushed nothing"
 
 
 def test_the_request_is_what_the_labeller_could_see(site, models):

@@ -103,7 +103,7 @@ def test_a_personal_token_cannot_sign_so_its_work_goes_out_with_a_warning(site, 
 
     assert (job.outcome, signed(site)) == ("passed", [False])
     assert "`main` takes only signed commits, and the bot's are not signed" in site.summary
-    assert "Your own CI has not run" not in site.summary, "a person's token starts it"
+    assert "own CI has not run" not in site.summary, "a person's token starts it"
 
 
 def test_subjects_and_the_description_are_in_the_repositorys_manner(site, models):
