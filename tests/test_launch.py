@@ -1,5 +1,6 @@
 """The launcher, with a `docker` that only takes notes. tests/container has the real one."""
 
+import functools
 import json
 import os
 import re
@@ -252,7 +253,8 @@ def catches(pid, number):
 def test_it_needs_only_the_standard_library_and_relays_the_runners_signals(host, number):
     argv = [sys.executable, "-BES", "-m", "bot.launch", "run"]
     env = host.prepare(MANUAL, {}) | {"HANG": "yes"}
-    with subprocess.Popen(argv, cwd=ROOT, env=env, stdout=subprocess.PIPE) as launcher:
+    heed = functools.partial(signal.signal, number, signal.SIG_DFL)  # a shell's background job ignores SIGINT
+    with subprocess.Popen(argv, cwd=ROOT, env=env, stdout=subprocess.PIPE, preexec_fn=heed) as launcher:
         assert launcher.stdout.readline() == b"started\n"
         wait_for(lambda: catches(launcher.pid, signal.SIGTERM), "the launcher's handlers")
         launcher.send_signal(number)
