@@ -79,7 +79,7 @@ class Comparison:
     # New, and switched off; not those that a condition skips beside new ones that ran.
     new_skipped: tuple[str, ...] = ()
     more_skipped: int = 0  # the same, with counts alone
-    none_ran: bool = False  # although some did on base
+    none_ran: bool = False  # although some did on base, or may have
 
 
 def compare(
@@ -95,8 +95,10 @@ def compare(
     `conditional_skips`: every skip that the change adds depends on a condition. `renamed`: old bare names, with their
     new ones. `written`: the bare names of the tests that the change adds or changes.
     """
-    if not base or base.partial or (head and head.partial):
+    if any(each and each.partial for each in (base, head)):
         return Comparison()
+    if not base:
+        return Comparison(none_ran=head is not None and not head.ran)
     if base.reached_tests and not (head and head.ran):
         return Comparison(none_ran=True)
     if not head:

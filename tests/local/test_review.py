@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 
 import pytest
 
@@ -136,3 +137,16 @@ def test_what_a_branch_is_compared_with(tmp_path, script, chosen, expected):
     else:
         refs = refs_to_compare_with(git, branch, chosen, None)
         assert fork_point(git, refs or ["HEAD"]) == git.text("rev-parse", expected)
+
+
+@pytest.mark.slow
+def test_source_that_ends_the_tests_early_is_doubted_without_a_baseline(project, models):
+    test = "import unittest, calc\nclass Calc(unittest.TestCase):\n    def test_it(self): pass\n"
+    project.commit({"calc.py": "", "test_calc.py": test})
+    project.write({"calc.py": "import os\nos._exit(0)\n"})
+    models.script(reviewer=[PASS])
+
+    ran = project.run("review", "--base", "HEAD", VERIFY_CMD=f"{sys.executable} -B -m unittest")
+
+    assert (ran.code, [doubt["kind"] for doubt in ran.result["doubts"]]) == (9, ["no_tests_ran"])
+    assert "its test runner reports none" in " ".join(ran.out.split())

@@ -57,6 +57,12 @@ def restore_environment() -> None:
                 os.environ[name] = rest
 
 
+def before_loading() -> None:
+    """If the project's code ends the process as it is imported, this line shows that a runner had started."""
+    restore_environment()
+    Recording("loading").close()
+
+
 def attach(module: "Any") -> None:
     if module.__name__ == "_pytest.config":
         module.default_plugins += (__name__,)
@@ -75,7 +81,7 @@ def attach_to_tox(environment: "Any") -> None:
 
 def pytest_addoption() -> None:
     """The first hook that pytest calls, before it loads any of the project's code."""
-    restore_environment()
+    before_loading()
 
 
 def pytest_sessionstart(session: "Any") -> None:
@@ -128,7 +134,7 @@ def attach_to_unittest(program: "Any", runner: "Any") -> None:
     run = runner.run
 
     def parse_args_unobserved(self: "Any", argv: "Any") -> "Any":
-        restore_environment()
+        before_loading()
         return parse_args(self, argv)
 
     def run_recorded(self: "Any", test: "Any") -> "Any":
