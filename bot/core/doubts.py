@@ -59,9 +59,9 @@ def standing_build(change: Change) -> Build | None:
 
 def _comparison(change: Change) -> Comparison:
     build = standing_build(change)
-    if not build or not change.baseline:
+    if not build:
         return Comparison()
-    return change.test_edits.compare(change.baseline.tests, build.tests)
+    return change.test_edits.compare(change.baseline.tests if change.baseline else None, build.tests)
 
 
 def _old_failures(change: Change, run: Run) -> Doubt | None:
