@@ -31,7 +31,7 @@ _BLOCK_START = re.compile(r"(?m)^(\d*)([-+#=:.)])(?!\w)")  # of a heading, a lis
 _ADDRESS = re.compile(
     r"(https?://[\w.:-]{1,255}(?:[/?#][\w./?#:=&%+~,!@-]*)?(?<![.,:?!]))(?![\w.:-]{0,255}[@\w])", re.ASCII
 )
-_IN_FENCE = "\0"  # stands for a moment in a closing keyword that needs no joiner
+_SPARED = "\0"  # stands for a moment in a closing keyword that needs no joiner
 
 
 def without_controls(text: str) -> str:
@@ -55,7 +55,7 @@ def inline(text: str) -> str:
 def prose(text: str, lead: str = "") -> str:
     """Markdown written afresh from its structure, so that nothing else in it survives. `lead` is the bot's own."""
     tokens = _parser().parse(without_controls(text))
-    written = _CLOSING.sub(rf"\1{JOINER}", _blocks(iter(tokens))).replace(_IN_FENCE, "")
+    written = _CLOSING.sub(rf"\1{JOINER}", _blocks(iter(tokens))).replace(_SPARED, "")
     gap = " " if tokens and tokens[0].type == "paragraph_open" else "\n\n"
     return gap.join(filter(None, [lead, written]))
 
@@ -158,7 +158,7 @@ def _block(token: "Token", tokens: Iterator["Token"]) -> str:
         case "code":
             language = re.match(r"[\w+#.-]*", token.info.strip(), re.ASCII)
             name = language[0] if language and not language[0].lower().startswith(ACTIVE_LANGUAGES) else ""
-            return _CLOSING.sub(rf"\1{_IN_FENCE}", block(token.content, name or "text"))
+            return _CLOSING.sub(rf"\1{_SPARED}", block(token.content, name or "text"))
         case "blockquote":
             return re.sub(r"(?m)^", "> ", _blocks(tokens))
         case "ul" | "ol":
@@ -222,5 +222,11 @@ def _with_addresses(text: str) -> str:
     """GitHub's own search for addresses would take in the escapes and backticks after one, so it gets to find none."""
     pieces = _ADDRESS.split(text)
     pieces[::2] = [re.sub(r":(?=//)|(?<=www)\.", r"\\\g<0>", _escaped(piece)) for piece in pieces[::2]]
-    pieces[1::2] = [f"<{address.replace('@', '%40')}>" for address in pieces[1::2]]
+    pieces[1::2] = map(_link, pieces[1::2])
     return "".join(pieces)
+
+
+def _link(address: str) -> str:
+    """A joiner inside would break it, so a closing keyword at its end gets one afterwards."""
+    spared = re.sub("(?i)clos|fi|resolv", rf"\g<0>{_SPARED}", address.replace("@", "%40"))
+    return f"<{spared}>" + JOINER * bool(_CLOSING.search(f"{address} #1"))

@@ -76,7 +76,9 @@ def test_each_opens_whole_and_can_be_reported():
             (f["id"], f["state"], f["ordered"], len(f["decisions"])) for f in old["findings"]
         ], moment
         assert not old["answer"] or old["answer"] in [turn.summary for turn in change.turns], moment
-        assert run.usage.cost_usd == sum(call["usage"]["cost_usd"] for call in old["run"]["calls"]), moment
+        assert run.usage.cost_usd == pytest.approx(sum(call["usage"]["cost_usd"] for call in old["run"]["calls"])), (
+            moment
+        )
         assert read_state(state.model_dump_json().encode(), "state.json") == state, moment
         assert render(Reader("github"), *summary(change, run, Reader("github"))), moment
         assert old["request"]["title"] in full_report(change, run, Reader("github"), "", True), moment

@@ -107,6 +107,7 @@ def test_a_line_stays_one_line_of_text(outside):
 @example("www.example.com/`x <img src=x>` ftp://example.com/`x <img src=x>`")
 @example("a | b\n-|-\n`\\|<img src=x>` | c")
 @example("**Fixes** #1, and fixes\n\n#2")
+@example("https://example.com/fixes #1")
 def test_prose_keeps_its_structure_and_can_do_nothing(outside):
     page = assert_inert(f"{text.prose(outside)}\n\nafter", PROSE_TAGS)
 
