@@ -49,6 +49,7 @@ def test_a_diff_of_fifty_megabytes(site, models):
     job = site.start(site.hub.label(site.issue), SUMMARY_MODEL=None)
 
     assert 0 < peak_megabytes(job) < 200
-    assert job.wait().outcome == "passed"
+    assert job.wait().outcome == "unproved"
+    assert [doubt["kind"] for doubt in job.result["doubts"]] == ["unread_source"]
     assert (job.folder / "change.patch").stat().st_size > 50_000_000
-    assert "only named in it: `line.js`, `lines.txt`" in site.summary
+    assert all(name in site.summary for name in ("`line.js`", "`lines.txt`"))
