@@ -94,6 +94,8 @@ class _Handling:
     def _drive(self, run: Run, task: Task | None = None) -> Run:
         change = self._change()
         if task:
+            if change.task and change.task.kind == "message":
+                run.note("message_replaced")
             task.message = self._message.id
             change.task = task
             change.question = None

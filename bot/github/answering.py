@@ -98,6 +98,7 @@ class WaitingMessages:
         self._remote = remote
         self._default_target = job.settings.base_branch or trigger.repository.default_branch
         self._thread, self._store = job.locate(trigger, pull, workspace.git)
+        self._without_news: set[str] = set()  # decisions whose summaries brought nothing new to decide
 
     def handle(self) -> None:
         job = self._job
@@ -220,14 +221,26 @@ class WaitingMessages:
         for queued in self._in_turn(queue, driver):
             message = queued.message
             publisher.begin(message.id, queued.number, labelled=message.command.verb == "start")
-            early = any(queued.sent_at < summary.created_at for summary in thread.own_comments("summary").values())
-            self._store.state.handled[message.id] = self._handle(replace(message, early=early), driver)
+            raised = self._count_raised()
+            self._store.state.handled[message.id] = self._handle(replace(message, early=self._is_early(queued)), driver)
+            if message.command.verb in ("dismiss", "accept") and self._count_raised() == raised:
+                self._without_news.add(message.id)
             if branch.pushed:
                 job.outputs |= {"branch": branch.name, "commit": branch.pushed}
             if thread.pull:
                 job.outputs |= {"pr_number": thread.pull.number, "pr_url": thread.pull.html_url}
             if job.stop_switch.reason:
                 break
+
+    def _is_early(self, queued: Queued) -> bool:
+        return any(
+            queued.sent_at < summary.created_at and self._without_news.isdisjoint(marker.about)
+            for marker, summary in self._thread.own_comments("summary").items()
+        )
+
+    def _count_raised(self) -> int:
+        change = self._store.state.change
+        return len(change.findings) + len(change.doubts) if change else 0
 
     def _handle(self, message: Message, driver: Driver) -> str:
         """Returns the message's outcome."""

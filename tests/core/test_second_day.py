@@ -2,8 +2,9 @@
 
 import pytest
 
+from ccx_loop.errors import Stopped
 from support.script import PASS, defect, issues
-from support.simulation import code, says
+from support.simulation import Edit, code, says
 
 NEW = code("old", "stable", "new")
 FOUND = issues(defect(path="code.txt", repro="has fix"))
@@ -54,3 +55,13 @@ def test_a_new_session_is_told_what_was_left_undone_since_its_silence_would_with
     bot.say("/codex add a comment", code("old", "stable", "new", "comment"), reviews=[PASS])
 
     assert "Run the migration" in bot.prompts("implementer")[-1]
+
+
+def test_a_message_that_takes_the_place_of_an_unfinished_one_says_so(bot):
+    bot.label(NEW, reviews=[PASS])
+    assert bot.say("/ccx add a comment", Edit(failure=Stopped("usage_limit", "No more for now."))) == "stopped"
+
+    bot.say("/ccx why did it stop?", says())
+    bot.say("/ccx and how does it work?", says())
+
+    assert ["An earlier message was not finished" in post for post in bot.posts[-2:]] == [True, False]

@@ -126,3 +126,11 @@ def test_a_review_goes_by_the_description_as_it_is_now_and_a_red_commit_is_revie
     _, second = models.asked("reviewer")
     assert "In English." in second.prompt
     assert "In French." not in second.prompt
+
+
+def test_one_comment_may_dismiss_and_accept_what_one_summary_showed(site, models):
+    rejection = done(F1="REJECTED", not_done=["Tell the world"])
+    models.script(implementer=[*greet("hello world"), rejection], reviewer=[issues(defect())])
+    assert site.label().outcome == "disputed"
+
+    assert site.say("/ccx dismiss\n/ccx accept").outcome == "passed"
