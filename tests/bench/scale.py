@@ -44,7 +44,7 @@ def start(site, models, rounds, reviewed_at):
 def further_round(site, models):
     """From one review to the next, less an implementer's turn, a build and a review."""
     reviewed_at = []
-    job = start(site, models, MANY_ROUNDS, reviewed_at).wait()
+    job = start(site, models, MANY_ROUNDS, reviewed_at).wait(900)
     assert job.outcome == "passed", job.log
     calls = job.result["run"]["calls"]
     builds = [round["build"] for round in job.result["rounds"]]

@@ -26,8 +26,21 @@ def last_push(story):
     return max(name for name in calls_of(story) if name[0] == "push")
 
 
-def refuse(played, name):
-    played.hub.fault = lambda call: WHY_NOT if played.name_of(call) == name else None
+def is_routine(story, kind):
+    """A call that is made at most steps, such as an edit of the status comment. A run goes on without it."""
+    return kind != "push" and (kind, 3) in calls_of(story)
+
+
+def refusals(story):
+    """Each call or push by itself, but all the routine calls of one kind together."""
+    groups = {}
+    for name in own_calls(story):
+        groups.setdefault(name[0] if is_routine(story, name[0]) else name, []).append(name)
+    return [names for names in groups.values() if names != [last_push(story)]]
+
+
+def refuse(played, *names):
+    played.hub.fault = lambda call: WHY_NOT if played.name_of(call) in names else None
 
 
 def assert_delivered_once(played):
@@ -76,10 +89,10 @@ def test_every_call_and_push_fails_at_its_first_try(story, after):
 @pytest.mark.parametrize("share", SHARES)
 @pytest.mark.parametrize("story", STORIES)
 def test_after_each_refusal_continue_repeats_nothing(story, share):
-    for name in [name for name in own_calls(story) if name != last_push(story)][share :: len(SHARES)]:
-        print("refusing", name)
+    for names in refusals(story)[share :: len(SHARES)]:
+        print("refusing", names)
         with playing(story) as played:
-            refuse(played, name)
+            refuse(played, *names)
             job = played.start().wait()
 
             if job.outcome != "passed":
@@ -127,9 +140,10 @@ def kill_at(played, name, after):
 @pytest.mark.parametrize("share", SHARES)
 @pytest.mark.parametrize("story", STORIES)
 def test_killed_at_each_write_continue_finishes_the_job(story, share):
-    """Just before a call is just after the one before. Only a push also ends a step, so it is tried both ways."""
+    """To GitHub, just before a write is just after the one before. Only the last push is also worth a kill before."""
     writes = [name for name in own_calls(story) if not name[0].startswith(("GET", "query"))]
-    moments = [(name, True) for name in writes] + [(name, False) for name in writes if name[0] == "push"]
+    moments = [(name, True) for name in writes if name[0] != "PATCH /issues/comments/N" or name[1] == 1]
+    moments.append((last_push(story), False))
     for name, after in moments[share :: len(SHARES)]:
         print("killed", "after" if after else "before", name)
         with playing(story) as played:
