@@ -59,7 +59,10 @@ class NewTests:
         on_base = self._builds.on_base
         on_head = self._builds.on_head
         edits = self._edits
-        if set(self._own.values()) == {"skipped"} or edits.compare(on_base, on_head).none_ran:
+        comparison = edits.compare(on_base, on_head)
+        if set(self._own.values()) == {"skipped"} or comparison.none_ran:
+            return True
+        if comparison.new_skipped and not self._own:  # the diff has no names for tests that a macro makes
             return True
         if not edits.written or edits.changed:
             return False

@@ -75,6 +75,15 @@ def test_a_tools_settings_among_the_tests_are_no_new_test(bot, path):
     assert "new or changed tests" not in bot.posts[-1]
 
 
+def test_a_skipped_test_that_a_macro_makes_is_not_said_to_pass_on_the_old_code(tmp_path):
+    bot = Reporting(tmp_path)
+    made = {"test_new.py::made": "skipped"}
+    bot.report = lambda tests: TestResults.of(tests.by_test | (made if len(bot.built) > 1 else {}))
+
+    assert bot.label(code(*WORDS, files={"test_new.py": "make('made')\n"}), says(), reviews=[PASS]) == "unproved"
+    assert (len(bot.built), "old code" in bot.posts[-1]) == (2, False)
+
+
 def test_accepting_a_deleted_test_does_not_cover_a_later_edit_of_another(bot):
     bot.label(code("old", files={"test_old.py": suite("old")}), says(), reviews=[PASS])
     assert (bot.doubts, bot.say("/ccx accept")) == ({"D1": "tests_gone"}, "passed")

@@ -164,7 +164,7 @@ def test_new_tests_that_pass_on_the_old_code_are_reported(site, attempt):
 def test_a_change_of_behaviour_that_had_to_update_a_test_is_reported_neutrally(site, attempt):
     attempt(Write("calc.py", BAD), Write("test_negative.py", NEGATIVE.replace("== -3", "== 3")))
 
-    assert "as they were in `test_negative.py`, `test_negative.py::test_negative` fails." in doubt(site)
+    assert "as they were in `test_negative.py`, this one fails: `test_negative.py::test_negative`." in doubt(site)
     assert "-    assert add(-1, -2) == -3\n+    assert add(-1, -2) == 3" in doubt(site)
     assert "if it is fine, comment `/ccx accept`" in top(site)
 
