@@ -1,16 +1,19 @@
 """action.yml, the workflows that users copy and those that `init` writes."""
 
+import ast
 import functools
 import re
 import shutil
 import subprocess
 import sys
 import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
 import yaml
 from container.samples import ACTION, SAMPLES, repository
+from packaging.utils import canonicalize_name
 
 from ccx_loop.github.runner import OUTPUTS
 from ccx_loop.onboard.examples import examples
@@ -99,6 +102,26 @@ def test_the_image_holds_the_clis_that_the_tests_ran():
     pinned = re.findall(r"^\S+==\S+", (ROOT / "requirements/agents.txt").read_text(), re.MULTILINE)
 
     assert pinned == tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]["agents"]
+
+
+def test_the_image_holds_every_library_that_the_bot_imports_however_late():
+    pinned = set(re.findall(r"^(\S+)==", (ROOT / "requirements/runtime.txt").read_text(), re.MULTILINE))
+    sources = [file for file in (ROOT / "bot").rglob("*.py") if file.parent.name != "hooks"]  # those run in a build
+    nodes = [node for file in sources for node in ast.walk(ast.parse(file.read_bytes()))]
+    modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
+    imported = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names
+    providers = packages_distributions()
+
+    assert {"pydantic", "msal"} <= imported
+    assert [name for name in imported if not pinned & set(map(canonicalize_name, providers[name]))] == []
+
+
+def test_the_wheel_lists_every_package():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    folders = [file.parent.relative_to(ROOT / "bot") for file in (ROOT / "bot").rglob("__init__.py")]
+
+    assert listed == sorted(".".join(["ccx_loop", *folder.parts]) for folder in folders)
 
 
 def test_workflows_give_only_real_inputs_and_expand_nothing_in_a_script(workflows):

@@ -13,8 +13,10 @@ from container import engine
 
 from support.github import GitHub
 
-RELEASE = "5b7e273"
-RUNS = 3
+from . import RUNS
+from .versions import RELEASE
+
+MOST_RUNS = 3  # each takes minutes
 TIMED_CLIENT = f"""#!/bin/sh -e
 [ "$1" = build ] || exec {engine.CLIENT} "$@"
 date +%s.%N >> "$HOME/build-times"
@@ -34,7 +36,7 @@ def measure():
         release.mkdir()
         engine.output("git", "archive", f"--output={release}.tar", RELEASE, cwd=engine.ROOT)
         engine.output("tar", "-xf", f"{release}.tar", "-C", release)
-        runs = [[_cold_job(action) for action in (engine.ROOT, release)] for _ in range(RUNS)]
+        runs = [[_cold_job(action) for action in (engine.ROOT, release)] for _ in range(min(RUNS, MOST_RUNS))]
     yield "first sign of life on the thread", "within 5 s", _compared(runs, "sign of life")
     yield "cold image build", target, _compared(runs, "build")
     yield "answering `/ccx help`, build included", "", _compared(runs, "step")
