@@ -1,11 +1,21 @@
 """What VERIFY_CMD leads to: make targets and package scripts, the files that they start, and the tests they name."""
 
 import json
+import posixpath
 import re
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
+DEEPEST = 5
+MOST_FOLDERS = 10
+
+_ENTERS = re.compile(
+    r"""(?<![\w-])(?:cd|pushd|-C|--prefix|--dir(?:ectory)?|--cwd|--workspace)[ =]+('[^'$\n]+'|"[^"$\n]+"|[\w./@-]+)"""
+)
+_RULE_FILES = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile", "Justfile")}
+_MAY_BE_A_SCRIPT = re.compile(r"[\w./-]*/[\w-]+|(test|check|verify|ci|run)[\w-]*|.*\.bash")
+_SHELL_SCRIPT = re.compile(r"#!.*\b(ba|da|z)?sh\b")
 _STARTER = re.compile(
     r"(.*/)?((ba|z)?sh|python[\d.]*|node|tsx|deno|bun|ruby|perl|source|\.|exec|run|do|then|\$\W?PYTHON\W?)"
 )
@@ -26,13 +36,19 @@ class Commands:
     def __init__(self, verify_cmd: str, read: Callable[[str], str]) -> None:
         """`read` gives a file as it is on base."""
         self.text = verify_cmd
-        for _ in range(3):  # make may start npm, which starts a script
-            parts = [verify_cmd, *self.scripts_in(json_object(read("package.json"))).values()]
-            for name, program in (("Makefile", "make"), ("makefile", "make"), ("justfile", "just")):
-                parts.append(self.rules_in(read(name)) if self.uses(program) else "")
-            parts += [read(name) for name in sorted(self._started()) if name.endswith(".sh")]
-            parts.append(read("tox.ini") if self.uses("tox") else "")
-            self.text = "\n".join(parts)
+        self.folders = [""]
+        self._read = read
+        for _ in range(DEEPEST):  # make may start npm, which starts a script
+            self.folders = _folders_in(self.text)
+            text = "\n".join([verify_cmd, *self._reached()])
+            if text == self.text:
+                break
+            self.text = text
+
+    def files_called(self, *names: str) -> list[str]:
+        """Their texts on base, from each folder that the command works in."""
+        paths = sorted({path for name in names for path in self._paths_for(name)})
+        return [text for text in map(self._read, paths) if text.strip()]
 
     def uses(self, programs: str) -> bool:
         return bool(re.search(rf"(?<![\w-])({programs})(?![\w-])", self.text))
@@ -103,6 +119,20 @@ class Commands:
                 operands += [word.partition("::")[0] for word in words if not word.startswith("-")]
         return [word for word in operands if self._covers(word, path)]
 
+    def _reached(self) -> Iterator[str]:
+        for package in self.files_called("package.json") if self.uses(_PACKAGE_MANAGERS) else []:
+            yield from self.scripts_in(json_object(package)).values()
+        for program, names in _RULE_FILES.items():
+            yield from map(self.rules_in, self.files_called(*names) if self.uses(program) else [])
+        started = self._started()
+        yield from self.files_called(*(name for name in started if name.endswith(".sh")))
+        others = self.files_called(*(name for name in started if _MAY_BE_A_SCRIPT.fullmatch(name)))
+        yield from filter(_SHELL_SCRIPT.match, others)
+        yield from self.files_called("tox.ini") if self.uses("tox") else []
+
+    def _paths_for(self, name: str) -> list[str]:
+        return [path for folder in self.folders if (path := _inside(folder, name))]
+
     def _covers(self, operand: str, path: str) -> bool:
         glob = operand.removeprefix("./").rstrip("/").replace("**/", "*")
         names = [glob, f"{glob}/*", f"{glob.replace('.', '/')}.py"]
@@ -111,12 +141,28 @@ class Commands:
         return any(self._means(name, path) for name in names)
 
     def _means(self, name: str, path: str) -> bool:
-        """After a `cd`, a name is only the end of its path."""
-        name = name.removeprefix("./")
-        return fnmatchcase(path, name) or (self.uses("cd") and fnmatchcase(path, f"*/{name}"))
+        """A `cd` may go where only the shell can tell. A name is then just the end of its path."""
+        anywhere = [f"*/{name.removeprefix('./')}"] if self.uses("cd") else []
+        return any(fnmatchcase(path, glob) for glob in (*self._paths_for(name), *anywhere))
 
     def _started(self) -> set[str]:
         return {name for command in re.split(r"[;&|()\n]", self.text) for name in _started_by(command)}
+
+
+def _folders_in(text: str) -> list[str]:
+    """The root, and where the command may go: from there, from its first folder, or from its latest."""
+    folders = [""]
+    for name in _ENTERS.findall(text)[:MOST_FOLDERS]:
+        starts = [*folders[:2], folders[-1]]
+        folders += filter(None, (_inside(start, name.strip("'\"")) for start in starts))
+        folders = list(dict.fromkeys(folders))
+    return folders
+
+
+def _inside(folder: str, name: str) -> str:
+    """The path from the root. Empty for the root itself, and for what lies outside it."""
+    path = posixpath.normpath(posixpath.join(folder, name))
+    return "" if path.partition("/")[0] in ("", ".", "..") else path
 
 
 def _started_by(command: str) -> Iterator[str]:

@@ -59,7 +59,9 @@ class RunnerFiles:
             return False
         if any(rule_for(path, kind) for kind in ("json_keys", "sections", "marks", "scripts")):
             return True
-        is_shadow = is_named(path, "shadows") and bool(_BESIDE_THE_RUNNER.fullmatch(path))
+        is_shadow = is_named(path, "shadows") and any(
+            _BESIDE_THE_RUNNER.fullmatch(path.removeprefix(f"{folder}/")) for folder in self._commands.folders
+        )
         return is_shadow or is_named(path, "configs") or self._commands.configures_with(path)
 
     def _script(self, change: Change, before: str, after: str, program: str) -> RunnerFile | None:

@@ -82,7 +82,7 @@ class TestFiles:
 
     @cached_property
     def _pytest_globs(self) -> list[str]:
-        settings = "".join(map(self._texts.on_base, ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini")))
+        settings = "".join(self._commands.files_called("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini"))
         globs = re.findall(r"[\w*.-]+\.py", "".join(re.findall(r"(?m)^python_files\b.*(?:\n[ \t].*)*", settings)))
         return [glob for glob in globs if TESTING.search(glob)]
 

@@ -142,3 +142,34 @@ def test_a_makefile_may_list_a_new_source_file(diff):
 
     assert not diff(before, {"b.c": "int b;", "Makefile": makefile.format(" \\\n b.o", "")}).edits.altered
     assert diff(before, {"b.c": "int b;", "Makefile": makefile.format(" b.o", " || true")}).edits.altered
+
+
+SUITE = json.dumps({"scripts": {"test": "node scripts/suite.js"}})
+
+
+@pytest.mark.parametrize(
+    ("command", "files", "path"),
+    [
+        ("cd api\nmake test", {"api/Makefile": "test:\n\t./check\n"}, "api/check"),
+        ("cd 'my app'\nnpm test", {"my app/package.json": SUITE}, "my app/scripts/suite.js"),
+        ("cd apps\ncd web && npm test", {"apps/web/package.json": SUITE}, "apps/web/scripts/suite.js"),
+        ("cd api\nsh ../ci/all.sh", {"ci/all.sh": "./check\n"}, "api/check"),
+        ("cd api\n../check", {}, "check"),
+        ("cd api\npytest", {"api/pytest.ini": "[pytest]\npython_files = verify_*.py\n"}, "api/qa/verify_mean.py"),
+        ("make -C api test", {"api/GNUmakefile": "test:\n\t./check\n"}, "api/check"),
+        ("npm --prefix web test", {"web/package.json": SUITE}, "web/scripts/suite.js"),
+        ("make", {"Makefile": "all:\n\t$(MAKE) -C api test\n", "api/Makefile": "test:\n\t./check\n"}, "api/check"),
+        ("bin/all", {"bin/all": "#!/usr/bin/env bash\npytest qa/check_*.py\n"}, "qa/check_mean.py"),
+        ("sh ../../outside.sh; sh /outside.sh; ./check", {}, "check"),
+    ],
+)
+def test_the_command_is_followed_from_folder_to_folder(diff, command, files, path):
+    found = diff(files | {path: "a", "api/cli.py": "a"}, {path: "b", "api/cli.py": "b"}, command)
+
+    assert list(found.edits.altered) == list(found.originals) == [path]
+
+
+def test_a_module_that_shadows_the_runner_counts_in_the_commands_folder(diff):
+    assert list(diff({"api/test_a.py": "a"}, {"api/pytest.py": "b"}, "cd api\npytest").edits.altered) == [
+        "api/pytest.py"
+    ]
