@@ -95,9 +95,9 @@ def _dispatch(arguments: argparse.Namespace) -> int:
     if arguments.command == "init":
         from .onboard.init import init
         from .report.console import print_line
-        from .workspace.in_place import find_repository
+        from .workspace.in_place import current_folder, find_repository
 
-        print_line(init(find_repository(Path.cwd()).cwd or Path.cwd(), arguments.action))
+        print_line(init(find_repository(current_folder()).cwd or Path.cwd(), arguments.action))
         return 0
     if arguments.command == "demo":
         from .demo.story import demo

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import Fault
+from ..workspace import AgentEnvironment
 from ..workspace.process import Shell
 from ..workspace.user_files import UserFiles
 from . import Json
@@ -75,8 +76,8 @@ def users_config(shell: Shell) -> Json:
 
 
 def untrusted(shell: Shell) -> Json:
-    """So the repository's own config, hooks and MCP servers stay out."""
-    return {"projects": {str(shell.cwd): {"trust_level": "untrusted"}}}
+    """So the repository's own config, hooks and MCP servers stay out. From a subfolder, Codex looks upwards too."""
+    return {"projects": {str(folder): {"trust_level": "untrusted"} for folder in (shell.cwd, *shell.cwd.parents)}}
 
 
 def flags(config: Json) -> list[str]:
@@ -88,7 +89,7 @@ def _config(setup: Setup) -> Json:
     role = setup.task.role
     users = {} if environment.confined else users_config(environment.shell)
     config = ALWAYS | untrusted(environment.shell) | _provider(setup, users) | _command_environment(setup, users)
-    config["skills.config"] = [{"path": str(skill), "enabled": False} for skill in _installed_skills(environment.shell)]
+    config["skills.config"] = [{"path": str(skill), "enabled": False} for skill in _installed_skills(environment)]
     config["background_terminal_max_timeout"] = int(setup.command_seconds * 1000)
     if role == "summariser":
         config |= {"model_reasoning_effort": "low", "features.shell_tool": False, "features.view_image": False}
@@ -133,9 +134,11 @@ def _command_environment(setup: Setup, users: Json) -> Json:
     return config
 
 
-def _installed_skills(shell: Shell) -> list[Path]:
+def _installed_skills(environment: AgentEnvironment) -> list[Path]:
     """`$name` anywhere in a prompt pulls in that skill, unless the skill itself is switched off."""
-    roots = [place / kind / "skills" for place in (shell.cwd, shell.home) for kind in (".agents", ".codex")]
+    shell = environment.shell
+    above = [folder for folder in shell.cwd.parents if folder.is_relative_to(environment.root or shell.cwd)]
+    roots = [place / kind / "skills" for place in (shell.cwd, *above, shell.home) for kind in (".agents", ".codex")]
     return UserFiles(shell).find([*roots, codex_home(shell) / "skills"], "SKILL.md")
 
 

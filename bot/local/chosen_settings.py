@@ -5,9 +5,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..errors import Mistake
 from ..settings import Settings, load
 from ..workspace.folder import writing
 from ..workspace.git import Git, paths_in
+from ..workspace.secrets import MASK
 
 if TYPE_CHECKING:
     from ..onboard.read_back import WorkflowCommands
@@ -28,6 +30,8 @@ def worth_keeping(settings: Settings) -> dict[str, str]:
 def with_earlier(given: Settings, earlier: Mapping[str, str], tell: Callable[[str], None]) -> Settings:
     """Going on with a change must not quietly drop its build, or switch its agents."""
     kept = sorted(earlier.keys() - given.model_fields_set)
+    if masked := [name.upper() for name in kept if MASK.decode() in earlier[name]]:
+        raise Mistake(f"The last run's {' and '.join(masked)} held a secret, which is never stored.", "Give it again.")
     for name in kept:
         tell(f"{name.upper()} stays {earlier[name]!r}, as in the last run.")
     loaded = load(earlier)

@@ -23,7 +23,7 @@ from ..evidence.runners.collector import ResultCollector
 from ..settings import Settings
 from ..workspace.builds import Builder
 from ..workspace.git import printable
-from ..workspace.in_place import InPlace, find_repository
+from ..workspace.in_place import InPlace, current_folder, find_repository
 from ..workspace.process import Processes
 from ..workspace.secrets import known_secrets
 from . import keyboard
@@ -42,7 +42,7 @@ class LocalCommands:
     def __init__(
         self, settings: Settings, stop_switch: StopSwitch, stack: contextlib.ExitStack, *, allow_dirty: bool = False
     ) -> None:
-        self._git = find_repository(Path.cwd())
+        self._git = find_repository(current_folder())
         assert self._git.cwd
         self._root = self._git.cwd
         self._given = settings
@@ -170,7 +170,8 @@ class LocalCommands:
         assert state.change
         settings = with_earlier(self._given, state.settings, self._terminal.log)
         state.settings = worth_keeping(settings)
-        same_build = settings.verify_cmd == state.change.commands.verify
+        scrub = self._folder.secrets.scrub_text
+        same_build = scrub(settings.verify_cmd or "") == scrub(state.change.commands.verify or "")
         start = self._root / state.change.commands.folder if same_build else Path.cwd()
         if start != Path.cwd():
             self._terminal.log(f"The work goes on in {start}, as in the last run.")
@@ -206,6 +207,8 @@ class LocalCommands:
         change = self._store.state.change
         if outcome == "passed" and change and (paths := self._workspace.left_by_builds(change.head)):
             self._terminal.log(f"Taken for a build's own files, and not reviewed: {a_few(paths)}.")
+        if outcome in ("passed", "no_change") and (paths := self._workspace.unstaged_submodules()):
+            self._terminal.log(f"What is uncommitted in these submodules was not reviewed: {a_few(paths)}.")
         return EXIT_CODES[outcome]
 
     def _answer(self, words: str) -> None:

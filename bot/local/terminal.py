@@ -21,6 +21,7 @@ class Terminal:
     def __init__(self, folder: RunFolder, clock: Callable[[], float] = time.monotonic) -> None:
         self.at_prompt = False
         self._folder = folder
+        self._cwd = Path.cwd()  # it may be gone later, after a switch of branch
         self._clock = clock
         self._redraws = can_redraw()
         self._run: Run | None = None
@@ -31,7 +32,7 @@ class Terminal:
 
     def reader(self) -> Reader:
         path = self._folder.path
-        near = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+        near = path.relative_to(self._cwd) if path.is_relative_to(self._cwd) else path
         return Reader("chat" if self.at_prompt else "shell", folder=str(near))
 
     def log(self, line: str) -> None:

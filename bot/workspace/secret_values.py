@@ -14,7 +14,7 @@ from ..settings import Settings
 
 SHORTEST = 6  # anything shorter turns up by chance
 SECRET_NAME = re.compile(r"(token|secret|key|pass(word|wd|phrase)?|pwd|credentials?|auth|sig(nature)?)$", re.I)
-SURELY_SECRET_NAME = re.compile(r"(_TOKEN|_SECRET|_PASSWORD|_API_KEY|_ACCESS_KEY)$")
+SURELY_SECRET_NAME = re.compile(r"((^|_)(TOKEN|SECRET|PASS|PASSWD|(API|ACCESS|SECRET|PRIVATE)_KEY)|PASSWORD)$")
 LABEL_NAME = re.compile(r"(name|bucket|project|database|_db|branch|sha|commit|revision)$", re.I)
 PUBLIC_VARIABLES = ("GITHUB_SHA", "GITHUB_REPOSITORY", "GITHUB_REF", "GITHUB_REF_NAME")
 STOCK_PASSWORDS = ("password", "postgres", "mysql", "root", "admin", "guest", "secret", "test", "pass", "example")
@@ -23,6 +23,7 @@ ADDRESS = re.compile(r"[a-z][a-z0-9+.:-]{0,30}://(?:(?P<login>\S*)@)?(?P<host>[^
 HOST = re.compile(r"([\w.+-]+@)?([a-z0-9_-]+\.)+[a-z]{2,12}(:\d+)?")
 NUMBER = re.compile(r"\d{1,11}|\d{1,4}(\.\d{1,5})+(:\d+)?|\d{4}-\d\d-\d\d([T ][\d:.+Z-]+)?")
 WORD = re.compile(r"(?!.*[b-df-hj-np-tv-xz]{6})(?=.{,18}$)([A-Z]?[a-z]+([A-Z][a-z]{2,})*|[A-Z]{,12})\d{,3}|.{,2}")
+DOTTED_NAME = re.compile(r"([a-z_][a-z\d_]*\.){2,}[A-Za-z_]\w*")  # of a module or a class
 SEPARATORS = r"[\s_.,:/=*+@-]+"
 ASSIGNMENT = re.compile(r"""(?<![\w.-])([\w.-]+)(?:=|: +)(?:"([^"]*)"|'([^']*)'|([^\s;&]+))""")
 PEM_BODY = re.compile(r"-----BEGIN [A-Z0-9 ]+-----(.*?)-----END", re.DOTALL)
@@ -41,6 +42,8 @@ def secret_values(settings: Settings) -> list[str]:
         wanted = name in settings.pass_env or SURELY_SECRET_NAME.search(name)
         if wanted and (is_secret(name, value) or secret_parts(value)):
             values.append(value)
+        elif address := ADDRESS.fullmatch(value):  # such as DATABASE_URL
+            values += _in_login(address["login"])
     for _, setting in settings:
         if isinstance(setting, str):
             values += [part for address in ADDRESS.finditer(setting) for part in _in_login(address["login"])]
@@ -56,6 +59,10 @@ def is_secret(name: str, value: str) -> bool:
         return len(value) >= 12 or not re.fullmatch(r"[A-Za-z_-]+|\d{,7}", value)
     if len(value) < 8 or HOST.fullmatch(value) or NUMBER.fullmatch(value) or re.match(r"--?[A-Za-z]\S*(\s|=|$)", value):
         return _looks_random(value) and bool(re.fullmatch(r"-[\w-]{19,}", value))  # a token may begin with a dash
+    if DOTTED_NAME.fullmatch(value) and not _looks_random(value):
+        return False
+    if value.startswith('["') and (fields := _json_fields(value)):
+        return any(is_secret(*field) or secret_parts(field[1]) for field in fields)
     if value in map(os.environ.get, PUBLIC_VARIABLES):
         return False
     if LABEL_NAME.search(name) and re.fullmatch(r"[0-9a-f]{40}|[a-z_/-]+", value):

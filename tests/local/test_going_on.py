@@ -138,3 +138,17 @@ def test_the_cost_covers_the_whole_run_across_a_question(project, models):
     project.run()
 
     assert project.run("chat", typed="Mars\n").result["cost_usd"] == pytest.approx(3 * 0.006 + 0.003)
+
+
+@pytest.mark.slow
+def test_a_command_that_held_a_password_is_asked_for_again_and_what_was_known_still_counts(project, models):
+    verify = "DB=postgres://app:Zq8xKw4Tr@db.test/app sh check.sh"
+    project.write({"greeting.txt": "hello, world\n"})
+    models.script(reviewer=[PASS])
+    assert project.run("review", VERIFY_CMD=verify).code == 0
+
+    without = project.run("run", "--continue", VERIFY_CMD=None)
+    assert (without.code, "VERIFY_CMD held a secret" in without.err) == (2, True)
+
+    assert project.run("run", "--continue", VERIFY_CMD=verify).code == 0
+    assert len(models.asked("reviewer")) == 1

@@ -85,6 +85,7 @@ def test_a_secret_and_its_parts_are_masked_whatever_the_variable_is_called(passi
         *("db.internal.example.com", "abc123xyz9.us-east-1.rds.test", "localhost:5432", "10.0.0.2:8080", "me@a.test"),
         *("https://registry.example.com/simple/", "postgresql://postgres:postgres@localhost:5432/postgres"),
         *("-Xmx2048m -Dfile.encoding=UTF-8", "--max-old-space-size=4096", "myproject.settings.test", "a,b,c,d,e,f"),
+        *("django.core.mail.backends.locmem.EmailBackend", '["localhost", "http://localhost:3000"]'),
     ],
 )
 def test_a_plain_value_is_not_masked_and_blocks_nothing(passing, name, value):
@@ -107,6 +108,19 @@ def test_a_plain_value_is_not_masked_and_blocks_nothing(passing, name, value):
 )
 def test_what_is_plain_beside_a_secret_stays(passing, name, value, printed):
     assert passing(name, value).scrub_text(printed) == printed
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *((name, TOKEN) for name in ("SECRET_KEY", "STRIPE_SECRET_KEY", "SSH_PRIVATE_KEY", "PGPASSWORD", "DB_PASS")),
+        ("DATABASE_URL", f"postgres://app:{TOKEN}@db.test/app"),
+    ],
+)
+def test_the_usual_secrets_that_a_local_build_inherits_are_masked(monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+
+    assert TOKEN not in known_secrets(Settings()).scrub_text(f"{name}={value}")
 
 
 def test_the_settings_hold_secrets_too_and_more_can_be_added():

@@ -6,16 +6,17 @@ Only plumbing that never starts git inside a nested repository is used: that wou
 import hashlib
 import logging
 import os
+import re
 import shutil
 import stat
 import tempfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..folder import writing
-from ..git import REGULAR, SYMLINK, Git, path_list, paths_in
+from ..git import GITLINK, REGULAR, SYMLINK, Git, path_list, paths_in
 from .kinds import CACHE_MARKERS, as_pattern
 from .paths import entry_for, folder_of, folders_above, is_direct, name_of
 from .tracked import Tracked
@@ -42,9 +43,8 @@ class Tree:
     def __init__(self, git: Git, path: Path, index: Path) -> None:
         self.path = path
         self.index = index
-        self.git = git.using(
-            cwd=path, config={"core.splitIndex": "false"}, GIT_WORK_TREE=str(path), GIT_INDEX_FILE=str(index)
-        )
+        config = {"core.splitIndex": "false", "core.safecrlf": "false"}
+        self.git = git.using(cwd=path, config=config, GIT_WORK_TREE=str(path), GIT_INDEX_FILE=str(index))
         # Files that git calls edited only because its attributes would convert them, each with its blob and content.
         self.converted: dict[str, str] = {}
         self._tracked: Tracked | None = None
@@ -125,6 +125,16 @@ class Tree:
             self._tracked = None
         return self.git.text("write-tree"), refused
 
+    def move_gitlinks(self, commits: Mapping[str, str | None]) -> None:
+        """None removes one."""
+        entries = [
+            f"{GITLINK} {commit}\t{path}" if commit else f"0 {self.tracked.blobs[path].split()[1]}\t{path}"
+            for path, commit in commits.items()
+        ]
+        if entries:
+            self.git.run("update-index", "-z", "--index-info", stdin=path_list(entries))
+            self._tracked = None
+
     def _add(self, paths: Sequence[str]) -> dict[str, str]:
         if not paths:
             return {}
@@ -193,7 +203,7 @@ class Tree:
         entered: set[str] = set()
         while True:
             new, hidden = self._untracked(git)
-            nested = {path for path in new if path.endswith("/")} - entered
+            nested = {path for path in new if path.endswith("/") and not _is_worktree(self.path / path)} - entered
             if not nested:
                 return [path for path in new if path not in entered], hidden
             entered |= nested
@@ -201,11 +211,23 @@ class Tree:
             git.run("update-index", "-z", "--index-info", stdin=path_list(entries))
 
     def _marked_as_caches(self, paths: Sequence[str]) -> set[str]:
+        """Another worktree that is kept inside this one is no more a part of it than a cache is."""
         folders = {folder_of(path) for path in paths if name_of(path) in CACHE_MARKERS}
+        folders |= {path for path in paths if path.endswith("/") and _is_worktree(self.path / path)}
         for path in paths:
             if path.endswith("/") and any(os.path.lexists(self.path / path / name) for name in CACHE_MARKERS):
                 folders.add(path)
         return {folder for folder in folders if folder and folder not in self.tracked.folders}
+
+
+def _is_worktree(folder: Path) -> bool:
+    link = folder / ".git"
+    try:
+        found = link.lstat()
+        is_link = stat.S_ISREG(found.st_mode) and found.st_size < 5000
+        return is_link and bool(re.fullmatch(rb"gitdir: .*/worktrees/[^/]+", link.read_bytes()))
+    except OSError:  # most folders have none
+        return False
 
 
 def _fingerprint(file: Path, algorithm: str) -> str:

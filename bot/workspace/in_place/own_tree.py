@@ -2,21 +2,20 @@
 
 import contextlib
 import hashlib
-import logging
 import os
 import shutil
 from collections.abc import Collection
 from pathlib import Path
 
+from ...errors import Fault
 from ..change.byproducts import Byproducts
 from ..change.paths import entry_for
+from ..change.tracked import Tracked
 from ..change.tree import Survey, Tree
 from ..folder import writing
-from ..git import Git, paths_in
+from ..git import Git, paths_in, printable
 from .memory import Memory
 from .repository import staged_new_files
-
-log = logging.getLogger(__name__)
 
 
 class OwnTree:
@@ -75,19 +74,36 @@ class OwnTree:
         ]
         built = Byproducts(self.tree, {*byproducts, *memory.outside})
         outside = {path for path in survey.new if built.entry_for(path) and path not in wanted_anyway}
-        if outside:
-            outside -= staged_new_files(self._git) - memory.staged_by_agent
-        new = [path for path in survey.new if path not in outside]
-        return sorted({*edited, *new} - memory.kept_out)
+        staged = staged_new_files(self._git) - memory.staged_by_agent - self.tree.tracked.blobs.keys()
+        forced = filter(self.tree.is_file, staged)  # even if git ignores them, or a build wrote them
+        gitlinks = self._staged_gitlinks()
+        submodules = {f"{path}/" for path in gitlinks}
+        new = [path for path in survey.new if path not in outside and not entry_for(path, submodules)]
+        return sorted({*edited, *new, *forced, *gitlinks} - memory.kept_out)
 
     def commit(self, parent: str, edits: Collection[str]) -> str:
         """The index must be at `parent`, and follows."""
         if not edits:
             return parent
-        recorded, refused = self.tree.record(edits)
-        if refused:
-            log.debug("These edits could not be recorded: %s", refused)
+        gitlinks = self._staged_gitlinks()
+        self.tree.move_gitlinks(gitlinks)
+        recorded, refused = self.tree.record([path for path in edits if path not in gitlinks])
+        # A build would see it, and no reviewer. The implementer's own have raised a doubt already.
+        if path := min(refused.keys() - self.memory.claims.keys(), default=None):
+            raise Fault(f"Git cannot record {printable(path)} ({refused[path]}).", "Mend that, or have git ignore it.")
         return parent if recorded == self._git.tree_of(parent) else self._git.commit(recorded, parent, "Your own edits")
+
+    def _staged_gitlinks(self) -> dict[str, str | None]:
+        """The submodules that a person has added, moved or removed in their own index, each with its commit."""
+        ours = self.tree.tracked
+        if ".gitmodules" not in ours.blobs and not (self.tree.path / ".gitmodules").exists():
+            return {}
+        theirs = Tracked(self._git)
+        return {
+            path: theirs.blobs[path].split()[1] if path in theirs.gitlinks else None
+            for path in (ours.gitlinks | theirs.gitlinks) - self.memory.staged_by_agent
+            if ours.blobs.get(path) != theirs.blobs.get(path)
+        }
 
     def _indexes(self) -> list[bytes]:
         """Digests of the bot's index and the user's."""

@@ -13,6 +13,13 @@ from ..git import Git, paths_in
 KEEPING_REF = "CCX_LOOP_HEAD"
 
 
+def current_folder() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        raise Mistake("The current folder no longer exists.", "Change to your repository.") from None
+
+
 def find_repository(folder: Path) -> Git:
     if not shutil.which("git"):
         raise Mistake("git is not on PATH.", "Install it.")
@@ -20,6 +27,9 @@ def find_repository(folder: Path) -> Git:
     found = subprocess.run(asked, cwd=folder, capture_output=True)
     if found.returncode:
         said = found.stderr.decode(errors="replace").partition("\n")[0]
+        if "dubious ownership" in said:
+            remedy = "Work as that user, or add the repository to git's safe.directory setting."
+            raise Mistake(f"This repository belongs to another user ({said}).", remedy)
         raise Mistake(f"This is not a git work tree ({said}).", "Change to your repository, or run `git init`.")
     top, git_dir = os.fsdecode(found.stdout).splitlines()
     if not folder.resolve().is_relative_to(top):

@@ -12,7 +12,7 @@ from typing import Self
 from ...core.builds import Build
 from ...core.files import LeftOut
 from ...core.model import Role
-from ...errors import Mistake, Stopped
+from ...errors import Fault, Mistake, Stopped
 from .. import AgentEnvironment, Background, Snapshot
 from ..builds import Builder
 from ..change.rule import Claim
@@ -90,6 +90,10 @@ class InPlace:
         edits = self._own.edits(survey, self._background.byproducts)
         return sorted({*survey.edited, *survey.new} - {*edits, *self._memory.kept_out})
 
+    def unstaged_submodules(self) -> list[str]:
+        """Builds see what differs in them, and no change can hold it."""
+        return [path for path, how in edited_submodules(self.git).items() if how != "S..."]
+
     def keep_out(self, file: Path | None) -> None:
         """The request file is never part of the change, and does not make the tree dirty."""
         if not file or not file.is_file():
@@ -148,6 +152,8 @@ class InPlace:
     @contextlib.contextmanager
     def agent_environment(self, role: Role, commit: str) -> Iterator[AgentEnvironment]:
         self._check_head()
+        if not self._shell.cwd.is_dir():
+            raise Fault(f"The folder {self._shell.cwd} no longer exists.", "Bring it back, or start anew elsewhere.")
         scratch = self._scratch / role
         with writing(scratch):
             scratch.mkdir(exist_ok=True)
