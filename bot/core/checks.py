@@ -43,6 +43,7 @@ class TestEdits(Model):
     altered: dict[str, str] = {}
     excerpt: str = ""  # the altered lines, as a short diff
     conditional_skips: bool = False  # it adds skips, and every one depends on a condition
+    speaks_of_no_skip: bool = False  # so whatever skips one of its tests is a rule that base has
     renamed: dict[str, str] = {}  # tests' old bare names, with their new ones
     written: list[str] = []  # the bare names of the tests that it adds or changes
     changed: list[str] = []  # those of `written` that base has too
@@ -50,7 +51,8 @@ class TestEdits(Model):
     removed: list[str] = []  # old tests that it deletes or switches off, in the same form
 
     def compare(self, base: TestResults | None, head: TestResults | None) -> Comparison:
-        return compare(base, head, conditional_skips=self.conditional_skips, renamed=self.renamed, written=self.written)
+        conditional = self.conditional_skips or (self.speaks_of_no_skip and bool(base and base.skipped))
+        return compare(base, head, conditional_skips=conditional, renamed=self.renamed, written=self.written)
 
     def own_tests(self, base: TestResults | None, head: TestResults) -> list[str]:
         """The ids of those among head's results that the change adds or changes."""

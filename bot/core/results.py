@@ -19,6 +19,9 @@ FAILING = ("failed", "unloaded")
 _REPEAT = re.compile(r" #\d+$")
 _CASE = re.compile(r"(?:^|::)(?:(?:Test|Example|Fuzz)\w*(/.*)|[\w.]+([\[({].*[\])}]))$")
 _PLACEHOLDER = re.compile(r"%[a-z#]|\$\{[^}]*\}|\$\w[\w.]*")
+# A port, a time, a version or a random id, which a title may be given as the tests run.
+_VARYING = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d+([-.:T]\d+){2,}|\d{4,}")
+_DOCTEST_MODULE = re.compile(r"(?<=\.py::)[\w.]+\.(?=\w+$)")
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 
 
@@ -95,19 +98,20 @@ def compare(
     `conditional_skips`: every skip that the change adds depends on a condition. `renamed`: old bare names, with their
     new ones. `written`: the bare names of the tests that the change adds or changes.
     """
-    if any(each and each.partial for each in (base, head)):
+    if head and head.partial:
         return Comparison()
     if not base:
         return Comparison(none_ran=head is not None and not head.ran)
     if base.reached_tests and not (head and head.ran):
         return Comparison(none_ran=True)
-    if not head:
+    if not head or base.partial:
         return Comparison()
     if not (base.named and head.named):
         return _by_counts(base, head, conditional_skips)
 
-    pairs = _pairs(base.by_test, head.by_test, renamed or {})
-    gone = [test for test in base.by_test if _is_gone(test, base, head, pairs)]
+    pairs = _pairs(base.by_test, head.by_test, renamed or {}, written)
+    second_tries = {test for test in base.by_test if _REPEAT.search(test)} if base.passed_on_retry else set()
+    gone = [test for test in base.by_test if test not in second_tries and _is_gone(test, base, head, pairs)]
     known = {now for was, nows in pairs.items() for now in nows if _is_known(base.by_test[was], head.by_test[now])}
     others = [test for test in head.by_test if test not in known]
     if may_have_stopped_early(base, head):
@@ -158,7 +162,7 @@ def may_have_stopped_early(base: TestResults, head: TestResults) -> bool:
 
 def bare_name(test: str) -> str:
     """A test's own name, without its place or its parameters."""
-    return _REPEAT.sub("", _family(test)).rpartition("::")[2]
+    return _DOCTEST_MODULE.sub("", _REPEAT.sub("", _family(test))).rpartition("::")[2]
 
 
 def is_among(test: str, names: Iterable[str]) -> bool:
@@ -189,7 +193,9 @@ def _by_counts(base: TestResults, head: TestResults, conditional_skips: bool) ->
     return Comparison(fewer=fewer, more_skipped=max(0, head.skipped - base.skipped - fewer))
 
 
-def _pairs(base: Mapping[str, Result], head: Mapping[str, Result], renamed: Mapping[str, str]) -> dict[str, list[str]]:
+def _pairs(
+    base: Mapping[str, Result], head: Mapping[str, Result], renamed: Mapping[str, str], written: Collection[str]
+) -> dict[str, list[str]]:
     """Each of base's tests with what became of it: one test or, if it has other parameters now, several."""
     pairs = {test: [test] for test in base if test in head}
 
@@ -200,6 +206,9 @@ def _pairs(base: Mapping[str, Result], head: Mapping[str, Result], renamed: Mapp
     def own_name(test: str) -> str:
         bare = bare_name(test)
         return next((new for new in renamed.values() if _is_called(bare, new)), bare)
+
+    def steady(test: str) -> str:
+        return test if bare_name(test) in written else _VARYING.sub("0", test)
 
     def pair(group: Callable[[str], str], was: Callable[[str], object], now: Callable[[str], object]) -> None:
         taken = {test for tests in pairs.values() for test in tests}
@@ -214,6 +223,7 @@ def _pairs(base: Mapping[str, Result], head: Mapping[str, Result], renamed: Mapp
     pair(str, lambda test: (bare_name(test), _case(test)), lambda test: (bare_name(test), _case(test)))
     pair(_family, _family, _family)
     pair(_family, new_name, own_name)
+    pair(str, steady, steady)
     return pairs
 
 

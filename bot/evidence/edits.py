@@ -1,6 +1,7 @@
 """What a diff does to the tests, without building anything."""
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from .test_files import TestFile
 EXCERPT_LINES = 40
 LINES_OF_ONE_STATEMENT = 8
 LONGEST_LINE = 200
+
+_ABOUT_SKIPPING = re.compile(r"skip|xfail|expectedFailure|ignore|todo|pending|disable", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ def edits_in(tests: ChangedTests) -> TestEdits:
         altered={printable(path): _digest(found) for path, found in altered.items()},
         excerpt=_excerpt(altered),
         conditional_skips=_skips_are_conditional(tests, added + changed),
+        speaks_of_no_skip=_speaks_of_no_skip(tests, added),
         renamed={name_of(old): name_of(new) for old, new in pairs if old.name != new.name},
         written=sorted({*map(name_of, added + changed)}),
         changed=sorted({*map(name_of, changed)}),
@@ -151,3 +155,12 @@ def _skips_are_conditional(tests: ChangedTests, written: list[Piece]) -> bool:
     skips = [guarded for piece in written + support for guarded in piece.skips]
     skips += [True for piece in written if piece.has_named_condition]
     return bool(skips) and all(skips)
+
+
+def _speaks_of_no_skip(tests: ChangedTests, added: list[Piece]) -> bool:
+    """By its words, since a skip can be spelled in more ways than the conventions know."""
+    if not added or tests.runners or any(piece.skips for piece in added):
+        return False
+    known = {piece.statement.text for read in tests.files for piece in read.old}
+    texts = {piece.statement.text for read in tests.files for piece in read.new} - known
+    return not any(map(_ABOUT_SKIPPING.search, texts))

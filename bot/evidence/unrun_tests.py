@@ -18,7 +18,8 @@ def unrun_tests(tests: ChangedTests, edits: TestEdits, builds: Builds) -> list[s
     comparison = edits.compare(builds.on_base, results)
     if comparison.new or comparison.new_skipped or comparison.more_skipped or comparison.none_ran:
         return []
-    added = [piece for piece in tests.matching.added if not piece.name.startswith("Benchmark")]
+    # Go runs no benchmark, and an example only if it states its output.
+    added = [piece for piece in tests.matching.added if not piece.name.startswith(("Benchmark", "Example"))]
     if _shows_one_of(results, added):
         return []
     may_be_told_otherwise = any(runner.altered for runner in tests.runners) or any(

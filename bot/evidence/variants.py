@@ -10,6 +10,10 @@ from .code.pieces import Piece
 Files = dict[str, Blob | None]
 
 _PROSE = re.compile(r"\.(md|rst|adoc)$|(^|/)(CHANGE|HISTORY|NEWS|AUTHORS|README|LICEN[CS]E)[^/.]*(\.txt)?$")
+_HOUSEKEEPING = re.compile(
+    r"^\.github/|(^|/)(\.gitignore$|changelog\.d/|newsfragments/)"
+    r"|(^|/)((dev|tests?)[-_/]requirements|requirements[-_/](dev|tests?))\.(txt|in)$"
+)
 
 
 def originals(tests: ChangedTests) -> Files:
@@ -49,7 +53,8 @@ def replacements(tests: ChangedTests) -> Files:
 
 
 def changes_the_program(tests: ChangedTests) -> bool:
-    if not all(map(_PROSE.search, tests.other_paths)) or any(map(_was_the_programs, tests.files)):
+    others = [path for path in tests.other_paths if not _PROSE.search(path) and not _HOUSEKEEPING.search(path)]
+    if others or any(map(_was_the_programs, tests.files)):
         return True
     return any(_changes_its_program(read) for read in tests.files if read.file.kind == "in_source")
 

@@ -336,7 +336,7 @@ def test_cargo(tmp_path):
         "calc::tests::passes": "passed",
         "calc::tests::fails": "failed",
         "calc::tests::skipped": "skipped",
-        "doctests::src/lib.rs - one": "passed",
+        "doctests::src/lib.rs::one": "passed",
     }
     assert not build.failed_to_load
     assert counts(quiet) == (1, 1, 1)

@@ -21,7 +21,7 @@ _RUNS_BY_ITSELF = re.compile(
     r"^pytestmark|^__test__|importorskip|autouse|\b(set_?[uU]p\w*|__init__|init|TestMain|run|pytest_\w+|load_tests)\(|^@(Before|Rule)|^\[(SetUp|TestInit)"
 )
 _MAIN_GUARD = re.compile(r'^if __name__==""')
-_NAMED_CONDITION = re.compile(r"@[\w.]*(?i:need|require|only|skip_|_if|if_|unless)")
+_NAMED_CONDITION = re.compile(r"@[\w.]*(?i:need|require|only|skip_|skipif|_if|if_|unless)")
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,5 +34,5 @@ def cargo(output: str) -> Iterator[Tally]:
 
 def _id(target: str, name: str) -> str:
     if doctest := _DOCTEST.match(name):
-        return f"{DOCTESTS}::{doctest[1]}"
+        return f"{DOCTESTS}::{doctest[1].replace(' - ', '::')}"
     return f"{target or 'crate'}::{_MODE.sub('', name)}"

@@ -76,7 +76,8 @@ class ResultCollector:
         recorded = _recorded(files, results, relative)
         read = {name: total(list(reader(text))) for name, reader in _READERS.items() if name not in recorded}
         shown = [tally for tally in read.values() if tally]
-        reports = [file for file in self._reports(files) if file not in earlier or _is_up_to_date(file, text)]
+        kept = _UP_TO_DATE.findall(text)
+        reports = [file for file in self._reports(files) if file not in earlier or _is_up_to_date(file, kept)]
         tally = total(_each_test_once([*recorded.values(), *shown], _reported(files, reports)))
 
         tests = stored(tally, lambda test: self._secrets.scrub_text(relative(test))) if tally else None
@@ -140,12 +141,11 @@ def _reported(files: BuildFiles, reports: list[Listed]) -> list[Tally]:
         return []
 
 
-def _is_up_to_date(report: Listed, output: str) -> bool:
+def _is_up_to_date(report: Listed, tasks: list[tuple[str, str]]) -> bool:
     """Gradle keeps a task's old report, and says so, if nothing that the task depends on has changed."""
     if "/test-results/" not in report.path:
         return False
     project, _, rest = report.path.partition("/build/test-results/")
-    tasks = _UP_TO_DATE.findall(output)
     return any(rest.startswith(f"{task}/") and project.endswith(path.replace(":", "/")) for path, task in tasks)
 
 
