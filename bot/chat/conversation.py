@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..core.change import DESCRIPTION, Change, Request, Task
+from ..core.doubts import mark_doubts_shown
 from ..core.model import Runtime
 from ..core.run import Run
 from ..errors import Fault
@@ -42,7 +43,7 @@ class _Handling:
         if self._driver.from_fork:
             way = on_a_fork(self._message.command, way)
         log.info("message %s goes to %s", self._message.id, way.handler)
-        if way.handler not in ("advise", "reply", "status"):
+        if way.handler not in ("advise", "reply", "status", "show_doubts"):
             self._state.assistant_asked = False
         handlers: dict[Handler, Callable[[Route], Run | None]] = {
             "start": self._start,
@@ -52,6 +53,7 @@ class _Handling:
             "fix": self._fix,
             "dismiss": self._dismiss,
             "accept": self._accept,
+            "show_doubts": lambda way: self._reply("unseen_doubts", ids=way.ids, parts=self._status_report()),
             "update": self._update,
             "recheck": lambda _: self._settle(),
             "resume": self._resume,
@@ -241,11 +243,18 @@ class _Handling:
                 change.session = None
 
     def _status(self, _: Route) -> None:
+        listener = "the assistant" if self._state.mode == "assistant" else self._runtime.title()
+        self._reply("status", listener=listener, parts=self._status_report())
+
+    def _status_report(self) -> list[Part]:
+        """Of the change as it stands now. All that is stored of that is which doubts have been shown."""
         state = self._state
-        listener = "the assistant" if state.mode == "assistant" else self._runtime.title()
-        reader = self._driver.publisher.reader()
-        parts = status_report(self._change(), state.run, reader) if state.change and state.run else []
-        self._reply("status", listener=listener, parts=parts)
+        if not state.change or not state.run:
+            return []
+        change = self._change()
+        mark_doubts_shown(change, state.run)
+        state.change.doubts = change.doubts
+        return status_report(change, state.run, self._driver.publisher.reader())
 
 
 def _request_from_chat(words: str) -> Request:

@@ -8,10 +8,10 @@ from collections.abc import Callable
 
 from ..agents.caller import AgentCaller
 from ..core.change import Change, Commands, Request, Task
-from ..core.doubts import raise_doubts
+from ..core.doubts import mark_doubts_shown, raise_doubts
 from ..core.due import Step, due, rounds_used
 from ..core.run import Breakdown, Finished, Interruption, Limits, Run
-from ..core.verdict import lasting_verdict
+from ..core.verdict import Answered, lasting_verdict, verdict
 from ..errors import Fault, Problem, Stopped, StopSwitch
 from ..loop.location import ChangeLocation
 from ..loop.steps import Steps
@@ -136,8 +136,13 @@ class Driver:
             self._attempt(run, self.store.save)
         else:
             run.ending = Finished()
-        self._attempt(run, lambda: self.publisher.finish(change, run))
+        self._attempt(run, lambda: self._publish(change, run))
         self._write_report(change, run)
+
+    def _publish(self, change: Change, run: Run) -> None:
+        self.publisher.finish(change, run)
+        if not isinstance(verdict(change, run), Answered):  # a mere answer lists no doubts
+            mark_doubts_shown(change, run)
 
     def _take_steps(self, change: Change, run: Run, worth_saving: bool) -> None:
         edits = 0

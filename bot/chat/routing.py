@@ -20,6 +20,7 @@ Handler = Literal[
     "fix",
     "dismiss",
     "accept",
+    "show_doubts",
     "update",
     "recheck",
     "resume",
@@ -110,6 +111,9 @@ def _settle(command: Command, change: Change, run: Run) -> Route:
         if all(name in findings + doubt_ids for name in unknown):
             return Route("reply", f"cannot_{command.verb}", unknown)
         return Route("reply", "unknown_ids", unknown)
+    unseen = tuple(raised.id for raised in change.doubts if raised.id in chosen and not raised.shown)
+    if command.verb == "accept" and unseen and not command.ids:
+        return Route("show_doubts", ids=unseen)
     red = is_red(change, run)
     if command.verb == "fix" and (chosen or red):
         merges = {doubt.id for doubt in doubts if doubt.kind == "merge"}

@@ -135,6 +135,7 @@ class RaisedDoubt(Model):
     items: list[str]
     turn: int = 0  # the implementer's last, when it was raised
     sent: bool = False  # to the implementer
+    shown: bool = False  # to people, in a summary or a status report
     accepted: bool = False
 
 

@@ -243,6 +243,12 @@ def raise_doubts(change: Change, run: Run) -> None:
     ]
 
 
+def mark_doubts_shown(change: Change, run: Run) -> None:
+    standing = {doubt.id for doubt in standing_doubts(change, run)}
+    for raised in change.doubts:
+        raised.shown = raised.shown or raised.id in standing
+
+
 def doubts_for_implementer(change: Change, run: Run) -> list[Doubt]:
     return [
         doubt

@@ -4,7 +4,7 @@ import pytest
 
 from ccx_loop.errors import Stopped
 from support.script import PASS, defect, issues
-from support.simulation import Edit, code, says
+from support.simulation import Edit, Killed, code, says
 
 NEW = code("old", "stable", "new")
 FOUND = issues(defect(path="code.txt", repro="has fix"))
@@ -65,3 +65,31 @@ def test_a_message_that_takes_the_place_of_an_unfinished_one_says_so(bot):
     bot.say("/ccx and how does it work?", says())
 
     assert ["An earlier message was not finished" in post for post in bot.posts[-2:]] == [True, False]
+
+
+def killed_with_a_doubt(bot):
+    with pytest.raises(Killed):
+        bot.label(code("old", "stable", "new", not_done=["Run the migration"]), reviews=[Killed()])
+
+
+@pytest.mark.parametrize("asks_between", [False, True])
+def test_a_bare_accept_first_shows_a_doubt_that_no_summary_has(bot, asks_between):
+    killed_with_a_doubt(bot)
+    if asks_between:
+        bot.say("/ccx how far did you get?", says())
+
+    assert bot.say("/ccx accept") is None
+
+    assert list(bot.doubts) == ["D1"]
+    assert all(words in bot.posts[-1] for words in ("Nothing was done", "Run the migration"))
+    bot.say("/ccx accept")
+    assert not bot.doubts
+
+
+def test_a_doubt_that_the_status_showed_can_be_accepted(bot):
+    killed_with_a_doubt(bot)
+    bot.say("/ccx status")
+
+    bot.say("/ccx accept")
+
+    assert not bot.doubts
