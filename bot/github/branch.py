@@ -129,9 +129,13 @@ class Branch:
                 return self._push_or_rebase(change, run)
             except Moved:
                 self._given_up = (change.head, run.trigger)
+                self._park(change, run)  # it was asked for, so no later run may pass without it
                 side = self._put_aside(change, run)
-                cause = f"Somebody changed `{self.name}` during the run, so the work went to `{side}`."
-                raise Stopped("branch_moved", cause, "Merge what you want.") from None
+                raise Stopped(
+                    "branch_moved",
+                    f"Somebody changed `{self.name}` during the run, so the work went to `{side}`.",
+                    "Look at both, since the next run puts that work on top of theirs.",
+                ) from None
             except Fault as fault:
                 if isinstance(fault, GitRefused | CannotSign):
                     self._given_up = (change.head, run.trigger)

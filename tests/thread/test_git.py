@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.github import GitHub
-from support.models import Run, ScriptedModels, Tool, Write
+from support.models import Run, ScriptedModels, Write
 from support.namespace import sandboxed
 from support.script import PASS, defect, done, greet, issues, one_round
 from support.site import Site
@@ -159,11 +159,13 @@ def test_when_a_person_pushes_meanwhile_the_work_goes_to_a_side_branch(site, mod
     assert f"`{side}`" in site.summary
     assert "**Fixed**" not in "".join(comment.body for comment in site.pull.review_comments), "not on this branch"
 
-    reread = Tool("Read", {"file_path": "greeting.txt"})
-    models.script(reviewer=[issues(upheld=["F1"]), PASS], implementer=[reread, *greet("hello, world", F1="FIXED")])
+    models.script(reviewer=[PASS])
     assert site.say("/ccx continue").outcome == "passed"
-    assert "no longer as you left them" in models.asked("implementer")[-1].prompt
     assert (site.file("theirs.txt"), site.file("greeting.txt")) == ("by hand", "hello, world")
+
+    models.script(implementer=[done("Yes.")])
+    site.say("/ccx is it all there?")
+    assert "no longer as you left them" in models.asked("implementer")[-1].prompt
 
 
 @slow
