@@ -47,11 +47,8 @@ def answer(job: Job, trigger: Trigger, mistake: Fault | None) -> None:
     pull = job.pull_of(trigger)
     if pull and trigger.post and not parse(trigger.post.body) and not OWN_BRANCH.fullmatch(pull.head.ref):
         raise NotForUs("it holds no command")
-    if pull and (reason := _out_of_bounds(pull, trigger, job.runner.github_event_name)):
-        if trigger.label or (trigger.post and parse(trigger.post.body)):
-            job.show(body := render(job.reader, Part(f"replies.declined_{reason}")))
-            _turn_down(job, trigger, body)
-        raise NotForUs(f"the pull request was declined ({reason})")
+    if pull:
+        _decline_if_out_of_bounds(job, trigger, pull)
     try:
         if mistake:
             raise mistake
@@ -65,6 +62,17 @@ def answer(job: Job, trigger: Trigger, mistake: Fault | None) -> None:
             _turn_down(job, trigger, body)
 
 
+def _decline_if_out_of_bounds(job: Job, trigger: Trigger, pull: Pull) -> None:
+    reason = _out_of_bounds(pull, trigger, job.runner.github_event_name)
+    if not reason:
+        return
+    if trigger.label or (trigger.post and parse(trigger.post.body)):
+        body = render(job.reader, Part(f"replies.declined_{reason}"))
+        job.show(body)
+        _turn_down(job, trigger, body)
+    raise NotForUs(f"the pull request was declined ({reason})")
+
+
 def _out_of_bounds(pull: Pull, trigger: Trigger, event: str) -> str | None:
     if pull.state != "open":
         return "merged" if pull.merged_at else "closed"
@@ -75,7 +83,8 @@ def _out_of_bounds(pull: Pull, trigger: Trigger, event: str) -> str | None:
 
 def _once_closed(queued: Queued) -> Queued:
     """The change is left as it is, for when its pull request is reopened."""
-    if queued.message.command.verb not in ABOUT_THE_CHANGE:
+    command = queued.message.command
+    if command.verb not in ABOUT_THE_CHANGE and not command.can_begin_a_change:
         return queued
     return replace(queued, message=replace(queued.message, command=Command("closed")))
 
@@ -104,8 +113,8 @@ class WaitingMessages:
         job = self._job
         target, own = self._likely_branches()
         with meanwhile(lambda: self._remote.fetch_ahead(target, *own)) as fetched:
-            self._store.acquire(job.runner.job)
-            self._handle_with_lease(fetched)
+            waited = self._store.acquire(job.runner.job)
+            self._handle_with_lease(fetched, waited=waited)
 
     def _likely_branches(self) -> tuple[str, list[str]]:
         """The target, and the change's own if it is known yet."""
@@ -114,10 +123,13 @@ class WaitingMessages:
         branch = self._store.state.branch
         return self._default_target, [branch] if branch else []
 
-    def _handle_with_lease(self, fetched: Future[None]) -> None:
+    def _handle_with_lease(self, fetched: Future[None], *, waited: bool) -> None:
         job = self._job
         done = threading.Event()
         try:
+            if waited and (pull := job.pull_of(self._trigger)):
+                _decline_if_out_of_bounds(job, self._trigger, pull)
+                self._thread.pull = pull
             target, own = self._likely_branches()
             with meanwhile(lambda: self._remote.list_ahead(target, *(own or OWN_BRANCHES))):
                 closed = self._find_own_pull()
@@ -127,7 +139,7 @@ class WaitingMessages:
                 handled = self._handled()
                 queue = inbox.unhandled(handled, self._label_id(handled)) or [self._unasked()]
             fetched.result()
-            if closed and any(queued.message.command.can_begin_a_change for queued in queue):
+            if closed and any(self._asks_for_a_new_change(queued.message.command) for queued in queue):
                 self._start_afresh()
             elif closed:
                 queue = list(map(_once_closed, queue))
@@ -148,6 +160,10 @@ class WaitingMessages:
         if pull and pull.state == "open":
             self._thread.pull = pull
         return pull is not None and pull.state != "open"
+
+    def _asks_for_a_new_change(self, command: Command) -> bool:
+        """Words may be only a question, so it takes a label to give up a commit that is on no branch."""
+        return command.verb == "start" if self._store.state.parked else command.can_begin_a_change
 
     def _start_afresh(self) -> None:
         state = self._store.state

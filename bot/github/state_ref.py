@@ -77,18 +77,21 @@ class StateRef:
         """Every thread's."""
         return set(self._remote.refs(f"{REFS}*"))
 
-    def acquire(self, job: str) -> None:
-        """Waits until the lease is free or stale, takes it, and keeps renewing it.
+    def acquire(self, job: str) -> bool:
+        """Waits until the lease is free or stale, takes it, and keeps renewing it. Says whether another job had it.
 
         The first try goes by what was last read or, failing that, by there being no state. A wrong guess is refused.
         """
         self._job = job
         pause = 0.0
+        was_held = False
         while not self._take_lease():
+            was_held = was_held or self.state.lease is not None
             time.sleep(pause)
             pause = min(max(pause * 1.5, 0.5), 5)
             self.read()
         threading.Thread(target=self._keep_renewing, daemon=True).start()
+        return was_held
 
     def _take_lease(self) -> bool:
         self._stop_switch.check()

@@ -1,11 +1,13 @@
 """People push, rewrite, close and reply between the bot's runs, and during them."""
 
+from pathlib import Path
+
 import pytest
 
 from support.github import pulls
 from support.github.pushes import ruleset
 from support.models import Tool, Write
-from support.script import PASS, defect, done, greet, issues, one_round, two_rounds
+from support.script import PASS, defect, done, greet, issues, one_round, two_rounds, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -58,7 +60,7 @@ def test_a_parked_commit_that_conflicts_with_a_persons_push_is_done_again(site, 
     assert "could not be put on top of the branch" in site.summary
 
 
-def test_work_that_stayed_on_a_side_branch_is_not_called_done(site, models):
+def test_work_that_went_to_a_side_branch_is_called_done_only_once_it_is_in_the_pull_request(site, models):
     one_round(models)
     site.label()
     first = note(site, "Say hi.")
@@ -69,11 +71,12 @@ def test_work_that_stayed_on_a_side_branch_is_not_called_done(site, models):
 
     models.script(implementer=[READ, Write("greeting.txt", "hi world\n"), a_person_pushes], reviewer=[PASS])
     assert site.say("/ccx address the review").outcome == "stopped"
-
-    site.say("/ccx continue")
-
     assert (site.file("greeting.txt"), replies(site, first)) == ("hello world", [])
-    assert "**Done.**" not in site.summary
+
+    assert site.say("/ccx continue").outcome == "passed"
+
+    assert (site.file("greeting.txt"), site.file("theirs.txt")) == ("hi world", "by hand")
+    assert f"**Done** in `{site.hub.repo.tip(BRANCH)[:7]}`" in replies(site, first)[0]
 
 
 def test_a_closed_pull_requests_work_outlives_commands_on_its_issue(site, models):
@@ -88,10 +91,11 @@ def test_a_closed_pull_requests_work_outlives_commands_on_its_issue(site, models
     models.script(implementer=[READ, Write("greeting.txt", "hi world\n"), a_person_closes])
     site.say("/ccx say hi")
     site.hub.comment(site.issue, "/ccx dismiss")
+    site.hub.comment(site.issue, "/ccx why did it stop?")
 
     site.run(site.hub.comment(site.issue, "/ccx review"))
 
-    assert ["is closed" in reply for reply in site.posts("reply")] == [True, True]
+    assert ["is closed" in reply for reply in site.posts("reply")] == [True, True, True]
     pull.state = "open"
     models.script(reviewer=[PASS])
     assert (site.say("/ccx continue").outcome, site.file("greeting.txt")) == ("passed", "hi world")
@@ -134,3 +138,26 @@ def test_one_comment_may_dismiss_and_accept_what_one_summary_showed(site, models
     assert site.label().outcome == "disputed"
 
     assert site.say("/ccx dismiss\n/ccx accept").outcome == "passed"
+
+
+def test_a_job_that_waited_for_the_lease_goes_by_the_pull_request_as_it_is_then(site, models):
+    one_round(models)
+    site.label()
+    pull = site.pull
+    waiting = []
+
+    def a_person_asks_and_closes(_):
+        waiting.append(site.start(site.hub.comment(pull, "/ccx say hi")))
+        temp = Path(waiting[0].env["RUNNER_TEMP"])
+        wait_until(lambda: any("for the lease" in log.read_text() for log in temp.glob("ccx-loop/*/debug.log")))
+        site.hub.close(pull)
+        site.hub.git("branch", "-D", BRANCH)
+        return PASS
+
+    models.script(reviewer=[a_person_asks_and_closes])
+    site.say("/ccx review")
+
+    job = waiting[0].wait()
+
+    assert (job.code, job.outcome, site.state()["lease"]) == (0, "skipped", None)
+    assert "Declined: this pull request is closed" in site.reply
