@@ -79,6 +79,8 @@ class Driver:
             change.known.merge = None  # retargeted, to a branch that forks at the same commit
         if state.change and state.run and state.run.finished and change.known == state.change.known:
             raise_doubts(change, state.run)  # version 1 reported an edited test, but gave it no number to accept
+            if not state.change.doubts:
+                mark_doubts_shown(change, state.run)
         return change
 
     def new_run(self, change: Change, trigger: str) -> Run:
