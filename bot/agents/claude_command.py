@@ -101,6 +101,8 @@ def _settings(setup: Setup) -> Json:
     readable = filter(None, [setup.environment.scratch, setup.environment.root])
     allowed = [f"Read(/{folder.resolve()}/**)" for folder in readable]
     settings: Json = {"permissions": {"allow": allowed}}
+    if root := setup.root_above:
+        settings["permissions"]["additionalDirectories"] = [str(root)]
     if setup.access.by_gateway:
         settings["env"] = dict.fromkeys(CLOUD_SWITCHES, "") | setup.access.variables
     if setup.command_server:  # safe mode would leave that server out too, so these stand in for it

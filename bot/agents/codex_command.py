@@ -37,6 +37,8 @@ def codex_command(setup: Setup, resumed: str | None, message: Message) -> Comman
     own_sandbox = "workspace-write" if task.role == "implementer" else "read-only"
     argv = [setup.program, "exec", "--json", "--skip-git-repo-check", "-C", str(environment.shell.cwd)]
     argv += ["-s", "danger-full-access" if environment.confined else own_sandbox, *flags(_config(setup))]
+    if task.role == "implementer" and (root := setup.root_above):
+        argv += ["--add-dir", str(root)]
     if environment.confined:
         argv += ["--ignore-user-config"]
     if environment.confined or task.role != "implementer":

@@ -48,6 +48,11 @@ class Setup:
         """For a CLI's own timeouts, which must never come before the bot's."""
         return self.task.seconds + 10 * self.command_seconds
 
+    @property
+    def root_above(self) -> Path | None:
+        """The repository's root, where the agent starts in a folder below it."""
+        return None if self.environment.root == self.environment.shell.cwd else self.environment.root
+
     def write(self, name: str, content: bytes) -> Path:
         """Puts a file where the CLI can read it."""
         return UserFiles(self.environment.shell).write(self.environment.scratch / name, content)

@@ -68,9 +68,10 @@ class Driver:
             change = Change(id=uuid.uuid4().hex[:12], request=request(), base=base, head=head)
         if state.parked and state.parked.lost:
             change.task = change.task or Task(kind="request")  # it has to be done again
-        change.commands = Commands(
-            setup=self.settings.setup_cmd, verify=self.settings.verify_cmd, folder=self._subfolder
-        )
+        # Masked, as they are stored. Otherwise one that holds a password would seem new in every job.
+        scrub = self._folder.secrets.scrub_text
+        setup, verify = (command and scrub(command) for command in (self.settings.setup_cmd, self.settings.verify_cmd))
+        change.commands = Commands(setup=setup, verify=verify, folder=self._subfolder)
         change.clean_trees = self._workspace.clean_trees
         target = self.location.target()
         change.has_target = target is not None

@@ -4,7 +4,14 @@ from pathlib import Path
 
 import pytest
 
-from support.script import PASS
+from support.models import Write
+from support.script import PASS, done
+
+
+def configure_codex(project, text):
+    config = Path(project.env["HOME"], ".codex/config.toml")
+    config.parent.mkdir(exist_ok=True)
+    config.write_text(text)
 
 
 @pytest.mark.slow
@@ -18,9 +25,7 @@ def test_the_roots_codex_config_and_skills_stay_out_although_the_user_trusts_it(
         }
     )
     project.commit({".gitignore": ".agents\n"})  # so that the diff does not show the skill
-    config = Path(project.env["HOME"], ".codex/config.toml")
-    config.parent.mkdir(exist_ok=True)
-    config.write_text(f'[projects."{project.path}"]\ntrust_level = "trusted"\n')
+    configure_codex(project, f'[projects."{project.path}"]\ntrust_level = "trusted"\n')
     models.script(reviewer=[PASS])
 
     assert project.run("review", folder="api", VERIFY_CMD="true").code == 0
@@ -41,3 +46,15 @@ def test_a_starting_folder_that_goes_away_is_named(project, models):
     again = project.run("run", "--continue", VERIFY_CMD=None)
     assert again.code == 1
     assert f"{project.path}/api" in again.out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("runtime", ["claude", "codex"])
+def test_the_implementer_may_edit_the_whole_repository(project, models, runtime):
+    project.commit({"api/app.txt": "one\n"})
+    configure_codex(project, "sandbox_workspace_write.exclude_slash_tmp = true")  # the project lies there
+    models.script(implementer=[Write(str(project.path / "shared.txt"), "new\n"), done()], reviewer=[PASS])
+
+    ran = project.run("run", "-m", "Share it", "--allow-dirty", folder="api", VERIFY_CMD="true", IMPLEMENTER=runtime)
+
+    assert (ran.code, ran.files) == (0, ["shared.txt"])
