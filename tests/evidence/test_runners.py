@@ -252,6 +252,29 @@ def test_node_test(tmp_path, options):
     assert build.exit_code == 1
 
 
+MEASURES = """import sys
+files = set()
+sys.settrace(lambda frame, *_: files.update([frame.f_code.co_filename, frame.f_globals.get("__file__")]))
+import unittest
+unittest.main("test_calc", exit=False)
+print(*files)
+"""
+
+
+def test_a_gate_on_coverage_does_not_count_the_listeners(tmp_path):
+    need("node")
+    files = PYTEST | {"test_calc.py": UNITTEST, "measure.py": MEASURES, "a.test.js": "require('node:test')('a')"}
+    measure = "python measure.py > files; node --test --experimental-test-coverage >> files"
+
+    build = Folder(tmp_path, files).build(measure)
+
+    measured = (tmp_path / "project" / "files").read_text()
+    assert build.tests.by_test["test_calc.Mean::test_passes"] == "passed"
+    assert "test_calc.py" in measured
+    assert "coverage report" in measured
+    assert "runners/hooks" not in measured
+
+
 def test_several_runners_in_one_command_and_a_report_that_repeats_one(tmp_path):
     node_project(tmp_path, "").write(PYTEST)
     command = "pytest --junitxml=report.xml || mocha '*.test.js'"

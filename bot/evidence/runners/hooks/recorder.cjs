@@ -139,3 +139,6 @@ if (RESULTS && !process.env.MOCHA_WORKER_ID) {
     else watchModules();
   });
 }
+
+// With a file's name, Node would count this code in the project's coverage.
+//# sourceURL=ccx-loop-recorder
