@@ -23,7 +23,7 @@ from .programs import find_program
 from .providers import MODEL_VARIABLES
 from .runtimes import RUNTIMES, provider_of, secrets_to_mask, usable_credential, variables_of
 from .timing import command_seconds
-from .turn import SKILLS_FOLDER, Turn
+from .turn import SKILLS_FOLDER, TurnRunner
 
 if TYPE_CHECKING:
     from .gateway import Gateway
@@ -44,7 +44,7 @@ class AgentCaller:
         self._folder = folder
         self._tell = tell
         self._billing: dict[Runtime, Billing] = {}
-        self._turn: Turn | None = None
+        self._turn: TurnRunner | None = None
 
     def running_cost_usd(self) -> float:
         """Of the call that is under way, which is on no record yet."""
@@ -93,7 +93,7 @@ class AgentCaller:
             for skill, files in task.skills.items():
                 for path, content in files.items():
                     setup.write(f"{SKILLS_FOLDER}/{skill}/{path}", content)
-            turn = Turn(setup, prompt, self._billing[task.runtime], gateway, self._processes, self._tell)
+            turn = TurnRunner(setup, prompt, self._billing[task.runtime], gateway, self._processes, self._tell)
             self._turn = turn
             stack.callback(setattr, self, "_turn", None)
             self._folder.write(f"{name}.prompt.md", turn.message("new").text)

@@ -29,7 +29,7 @@ Reason = Literal["new", "interrupted", "compacted"]  # for starting the CLI
 SKILLS_FOLDER = "skills"
 
 
-class Turn:
+class TurnRunner:
     def __init__(
         self,
         setup: Setup,

@@ -16,7 +16,7 @@ from ..workspace import Background, Workspace
 
 
 @dataclass(frozen=True)
-class Item:
+class CheckResult:
     name: str
     ok: bool
     detail: str
@@ -26,7 +26,7 @@ class Checklist:
     """Goes on after a failure, so that one pass shows everything to mend."""
 
     def __init__(self) -> None:
-        self._checks = [Item("Settings", True, "every value is allowed.")]
+        self._checks = [CheckResult("Settings", True, "every value is allowed.")]
         self._baseline: Build | None = None
 
     @property
@@ -35,9 +35,9 @@ class Checklist:
 
     def add(self, name: str, attempt: Callable[[], str]) -> bool:
         try:
-            self._checks.append(Item(name, True, attempt()))
+            self._checks.append(CheckResult(name, True, attempt()))
         except Fault as fault:
-            self._checks.append(Item(name, False, str(fault)))
+            self._checks.append(CheckResult(name, False, str(fault)))
         return self._checks[-1].ok
 
     def add_agents(self, settings: Settings, agents: AgentCaller) -> None:

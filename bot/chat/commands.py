@@ -95,11 +95,11 @@ def _command(text: str) -> Command:
     assert match
     name = match[1].lower()
     rest = text[match.end() :].strip()
-    order = read_control(rest)
-    if name == "ccx" and order:
-        return Command(order.verb, order.text, order.ids)
-    if name in get_args(Runtime) and order and order.verb in _FOR_ANY_RUNTIME:
-        return Command(order.verb, order.text, runtime=cast(Runtime, name) if order.verb == "review" else None)
+    control = read_control(rest)
+    if name == "ccx" and control:
+        return Command(control.verb, control.text, control.ids)
+    if name in get_args(Runtime) and control and control.verb in _FOR_ANY_RUNTIME:
+        return Command(control.verb, control.text, runtime=cast(Runtime, name) if control.verb == "review" else None)
     if text.partition("\n")[0] == match[0] and is_sign_off(rest):
         rest = ""
     if name == "ccx" and not rest:

@@ -26,13 +26,13 @@ _REASON = re.compile(rf"[`*”’\"']*\s*(?:[:{_DASH}]+\s*|(?=\(|,? ?because\b))
 
 
 @dataclass(frozen=True)
-class Order:
+class WrittenControl:
     verb: Control
     text: str = ""
     ids: tuple[str, ...] = ()
 
 
-def read_control(words: str) -> Order | None:
+def read_control(words: str) -> WrittenControl | None:
     """`words` follow the slash command. Where taking them for a control would lose an instruction, they are none."""
     line, _, remark = words.partition("\n")
     if not (found := _CONTROL.fullmatch(re.sub(f"[{INVISIBLE}]", "", line))):
@@ -43,7 +43,7 @@ def read_control(words: str) -> Order | None:
         return None  # the sentence goes on, and nobody would read the rest
     if verb == "review":
         focus = found["rest"] if _says_more(found["rest"].rstrip("?")) else ""
-        return Order(verb, f"{focus.lstrip(f':, {_DASH}')}\n{remark}".strip())
+        return WrittenControl(verb, f"{focus.lstrip(f':, {_DASH}')}\n{remark}".strip())
     ids = _ids(found["ids"])
     tail = _THE_BRANCH.sub("", found["tail"]) if verb == "update" else found["tail"]
     if _says_more(tail.replace("?", "") if verb in ("status", "help") else tail):
@@ -53,7 +53,7 @@ def read_control(words: str) -> Order | None:
         remark = f"{reason['words']}\n{remark}"
     # Only a stop or a decision may be explained.
     if verb in DECISIONS if ids else (verb in ("stop", "accept") or not remark):
-        return Order(verb, remark.strip() if verb == "fix" else "", ids)
+        return WrittenControl(verb, remark.strip() if verb == "fix" else "", ids)
     return None
 
 

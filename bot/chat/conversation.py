@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 def handle(driver: Driver, message: Message) -> Run | None:
     """Returns the run, if the message led to one. Raises `Fault` if one could not even begin."""
-    return _Handling(driver, message).dispatch()
+    return _MessageHandler(driver, message).dispatch()
 
 
 def reply(driver: Driver, message_id: str, name: str, **values: Any) -> None:
@@ -31,7 +31,7 @@ def reply(driver: Driver, message_id: str, name: str, **values: Any) -> None:
     driver.publisher.reply(message_id, render(driver.publisher.reader(), Part(f"replies.{name}", **values)))
 
 
-class _Handling:
+class _MessageHandler:
     def __init__(self, driver: Driver, message: Message) -> None:
         self._driver = driver
         self._state = driver.store.state

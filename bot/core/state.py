@@ -26,7 +26,7 @@ class Parked(Model):
     lost: bool = False  # when the branch was last read, it could not be opened, or put on top
 
 
-class Checkout(Model):
+class HeadPosition(Model):
     """Where HEAD was when a change in a working tree was last worked on. Its base may be another commit."""
 
     commit: str
@@ -42,7 +42,7 @@ class State(Model):
     run: Run | None = None  # the last one
     handled: dict[str, str] = {}  # each message's id, and its outcome
     settings: dict[str, str] = {}  # in a terminal: those that the change began with
-    checkout: Checkout | None = None
+    checkout: HeadPosition | None = None
     assistant_talk: list[str] = []
     assistant_asked: bool = False
     branch: str | None = None

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from ..workspace.git import Blob, Change, Git
+from ..workspace.git import Blob, FileDiff, Git
 from . import line_edits
 from .commands import Commands, json_object
 from .conventions import is_named, rule_for
@@ -21,7 +21,7 @@ _SAMPLE_PROJECT = re.compile(r"(^|/)(testdata|fixtures|__fixtures__|resources)/"
 class RunnerFile:
     """A file whose part about running the tests has changed."""
 
-    change: Change
+    change: FileDiff
     altered: list[str]  # as lines of a diff
     original: Blob | None  # head's file, with that part as it was
     is_only_about_tests: bool = True  # no dependency or the like changed with it
@@ -34,10 +34,10 @@ class RunnerFiles:
         self._commands = commands
         self._added_paths = added_paths
 
-    def includes(self, change: Change) -> bool:
+    def includes(self, change: FileDiff) -> bool:
         return self._runs_tests(change.old_path) or self._runs_tests(change.path)
 
-    def examine(self, change: Change) -> RunnerFile | None:
+    def examine(self, change: FileDiff) -> RunnerFile | None:
         """None if the change leaves the part about tests alone."""
         path = change.path if self._runs_tests(change.path) else change.old_path
         before = self._texts.of(change.old) if self._runs_tests(change.old_path) else ""
@@ -64,13 +64,13 @@ class RunnerFiles:
         )
         return is_shadow or is_named(path, "configs") or self._commands.configures_with(path)
 
-    def _script(self, change: Change, before: str, after: str, program: str) -> RunnerFile | None:
+    def _script(self, change: FileDiff, before: str, after: str, program: str) -> RunnerFile | None:
         if program in ("make", "just"):
             before = self._commands.rules_in(before)
             after = self._commands.rules_in(after)
         return None if before == after else RunnerFile(change, self._altered_commands(before, after), change.old)
 
-    def _marks(self, change: Change, old: str, new: str, pattern: re.Pattern[str]) -> RunnerFile | None:
+    def _marks(self, change: FileDiff, old: str, new: str, pattern: re.Pattern[str]) -> RunnerFile | None:
         before = _matches(pattern, old)
         after = _matches(pattern, new)
         if before == after:
@@ -79,7 +79,7 @@ class RunnerFiles:
         # Put back whole, the file would also lose a dependency that the new code needs.
         return RunnerFile(change, altered, change.old if altered else change.new, _rest_is_same(pattern, old, new))
 
-    def _sections(self, change: Change, old: str, new: str, pattern: re.Pattern[str]) -> RunnerFile | None:
+    def _sections(self, change: FileDiff, old: str, new: str, pattern: re.Pattern[str]) -> RunnerFile | None:
         before = _matches(pattern, old)
         after = _matches(pattern, new)
         if before == after:
@@ -88,7 +88,9 @@ class RunnerFiles:
         original = self._git.store(mended) if change.new else change.old
         return RunnerFile(change, self._altered_settings(before, after), original, _rest_is_same(pattern, old, new))
 
-    def _package(self, change: Change, old: dict[str, Any], new: dict[str, Any], keys: list[str]) -> RunnerFile | None:
+    def _package(
+        self, change: FileDiff, old: dict[str, Any], new: dict[str, Any], keys: list[str]
+    ) -> RunnerFile | None:
         old_scripts = self._commands.scripts_in(old)
         new_scripts = self._commands.scripts_in(new)
         old_settings = {key: old[key] for key in keys if key in old}

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Literal
 
-from ..workspace.git import Blob, Change
+from ..workspace.git import Blob, FileDiff
 from .code.parser import Unreadable
 from .code.pieces import pieces_of
 from .commands import TESTING, Commands
@@ -31,7 +31,7 @@ class TestFile:
 
     __test__ = False  # pytest would take it for a test class
 
-    change: Change
+    change: FileDiff
     kind: Literal["test", "helper", "in_source"]
     before: str | None
     after: str | None
@@ -52,7 +52,7 @@ class TestFiles:
         self._texts = texts
         self._commands = commands
 
-    def examine(self, change: Change) -> TestFile | None:
+    def examine(self, change: FileDiff) -> TestFile | None:
         if is_named(change.old_path, "helpers") or is_named(change.path, "helpers"):
             return TestFile(change, "helper", self._text(change.old), self._text(change.new))
         was_test = self._is_test(change.old_path, change.old)
@@ -86,7 +86,7 @@ class TestFiles:
         globs = re.findall(r"[\w*.-]+\.py", "".join(re.findall(r"(?m)^python_files\b.*(?:\n[ \t].*)*", settings)))
         return [glob for glob in globs if TESTING.search(glob)]
 
-    def _in_source(self, change: Change) -> TestFile | None:
+    def _in_source(self, change: FileDiff) -> TestFile | None:
         is_document = bool(_DOCUMENT.search(change.path)) and "doctest" in self._commands.text
         language = language_of(".py" if is_document else change.path)
         if not language or not language.has_tests_in_source:

@@ -15,7 +15,7 @@ from .inbox import post_id
 from .markers import Marker
 from .payloads import Comment, InlineComment, Post, PullReview
 from .thread import Thread
-from .visible import plain, visible
+from .visible import visible, without_invisible
 
 MOST_THREADS = 50
 MOST_REMARKS = 20  # in one thread, and outside all of them
@@ -29,7 +29,7 @@ def read_discussion(thread: Thread, message_id: str, commit: str | None, handled
     """A message that nobody posted, such as the repair of red CI, comes with the checks alone."""
     checks = failed_checks(thread.client.api, commit) if thread.pull and commit else Checks()
     post = post_of(thread, message_id)
-    return replace(_Reading(thread, post, handled).discussion() if post else Discussion(), checks=checks)
+    return replace(_DiscussionReader(thread, post, handled).discussion() if post else Discussion(), checks=checks)
 
 
 def post_of(thread: Thread, message_id: str) -> Post | None:
@@ -37,7 +37,7 @@ def post_of(thread: Thread, message_id: str) -> Post | None:
     return next((post for post in posts if post_id(post) == message_id.partition(".")[0]), None)
 
 
-class _Reading:
+class _DiscussionReader:
     def __init__(self, thread: Thread, message: Post, handled: Collection[str]) -> None:
         self._thread = thread
         self._message = message
@@ -93,7 +93,7 @@ class _Reading:
             lines=lines,
             sides=(SIDES[first.start_side or first.side or "RIGHT"], SIDES[first.side or "RIGHT"]),
             outdated=outdated,
-            hunk=plain("\n".join([header, *hunk][-shown:])),
+            hunk=without_invisible("\n".join([header, *hunk][-shown:])),
             remarks=self._remarks(comments),
             replied_in=any(each is self._message for each in comments),
             in_review=isinstance(self._message, PullReview) and any(map(_is_a_note, notes)),

@@ -11,7 +11,7 @@ from ..core.discussion import Checks, FailedCheck
 from ..errors import Fault
 from .api import PAGE, Api, Refused
 from .job_logs import read_log
-from .visible import plain
+from .visible import without_invisible
 
 FAILED = ("failure", "timed_out", "error")
 OWN_NAMES = ("ccx-loop", "ccx-bot")  # the bot's commit status, and its job
@@ -25,10 +25,10 @@ log = logging.getLogger(__name__)
 
 def failed_checks(api: Api, commit: str) -> Checks:
     """Never fails: the result says what could not be read."""
-    return _Reading(api).checks_on(commit)
+    return _CheckReader(api).checks_on(commit)
 
 
-class _Reading:
+class _CheckReader:
     def __init__(self, api: Api) -> None:
         self._api = api
         self._deadline = time.monotonic() + LOG_SECONDS
@@ -42,9 +42,9 @@ class _Reading:
         statuses = self._attempt("statuses: write", lambda: self._listed(f"/commits/{commit}/status", "statuses"))
         red = [run for run in runs or [] if run["conclusion"] in FAILED and run["name"] not in OWN_NAMES]
         failed = [self._in_full(run) for run in red[:MOST_LOGS]]
-        failed += [FailedCheck(plain(run["name"])) for run in red[MOST_LOGS:]]
+        failed += [FailedCheck(without_invisible(run["name"])) for run in red[MOST_LOGS:]]
         failed += [
-            FailedCheck(plain(status["context"]), plain(status["description"] or ""))
+            FailedCheck(without_invisible(status["context"]), without_invisible(status["description"] or ""))
             for status in statuses or []
             if status["state"] in FAILED and status["context"] not in OWN_NAMES
         ]
@@ -67,7 +67,9 @@ class _Reading:
             details += self._attempt("checks: read", lambda: self._annotations(run["id"])) or []
         is_job = (run["app"] or {}).get("slug") == "github-actions"  # then the check's id is the job's
         text = self._attempt("actions: read", lambda: self._log(run["id"])) if is_job else ""
-        return FailedCheck(plain(run["name"]), plain("\n".join(filter(None, details))), text or "")
+        return FailedCheck(
+            without_invisible(run["name"]), without_invisible("\n".join(filter(None, details))), text or ""
+        )
 
     def _annotations(self, check: int) -> list[str]:
         found = self._api.call("GET", f"/check-runs/{check}/annotations", query={"per_page": PAGE})

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import httpx
 
 from ..workspace import plain_text
-from .visible import plain
+from .visible import without_invisible
 
 BLOCK = 1 << 16
 BEFORE_FIRST_ERROR = 4_000  # bytes
@@ -77,4 +77,4 @@ def _whole_lines(chunks: Iterable[bytes], deadline: float) -> Iterator[bytes]:
 
 
 def _readable(part: bytes) -> str:
-    return plain(plain_text.plain(_TIMESTAMP.sub("", part.decode(errors="replace")))).strip()
+    return without_invisible(plain_text.plain(_TIMESTAMP.sub("", part.decode(errors="replace")))).strip()

@@ -12,7 +12,7 @@ from ..report.text import shorten
 from .client import Client
 from .markers import Marker
 from .payloads import Account, Comment, Issue
-from .visible import plain, visible
+from .visible import visible, without_invisible
 
 MOST_ISSUES = 5
 MOST_NAMED = 20
@@ -67,7 +67,7 @@ class LinkedIssues:
         except Fault as fault:
             log.info("the linked issue %d could not be read: %s", number, fault)
             return LinkedIssue(number=number, withheld="unreachable")
-        texts = [plain(issue.title), visible(issue.body), *map(quoted, shown)]
+        texts = [without_invisible(issue.title), visible(issue.body), *map(quoted, shown)]
         return LinkedIssue(
             number=number,
             text=shorten("\n\n".join(filter(None, texts)), LONGEST_ISSUE),

@@ -23,7 +23,7 @@ from .markers import Marker
 from .payloads import InlineComment, Post
 from .pull import PullRequest
 from .pull_watch import PullWatch
-from .rounds import Rounds
+from .rounds import RoundPoster
 from .state_ref import StateRef
 from .status_comment import StatusComment
 from .thread import Thread
@@ -44,7 +44,7 @@ class ThreadPublisher:
         self._store = store
         self._watch = watch
         self._pull = PullRequest(thread, branch, job.runner.repository_url)
-        self._rounds = Rounds(thread, branch, self.reader)
+        self._rounds = RoundPoster(thread, branch, self.reader)
         self._replies = ThreadReplies(thread, branch)
         self._worker = ThreadPoolExecutor(max_workers=1)
         self._newest: Change | None = None

@@ -19,7 +19,7 @@ from .payloads import Comment, Issue
 from .remote import Remote
 from .retrying import TemporaryFault
 from .thread import Thread
-from .visible import plain, visible
+from .visible import visible, without_invisible
 
 _LINK = re.compile(r"(https?://[^\s()<>\"']+/request\.md)(?![\w/]|\.\w)", re.IGNORECASE)
 _PATH = re.compile(r"(?<![\w./@:-])(?:\./|/)?((?:[\w.@-]+/)*request\.md)(?![\w/]|\.\w)", re.IGNORECASE)
@@ -42,7 +42,9 @@ class RequestFinder:
         comments = self._earlier_comments(issue)
         said = [(comment.user, visible(comment.body)) for comment in comments if self._counts(comment, issue)]
         request = self._from_issue(issue, base, body, [text for _, text in said], self._as_text(comments, issue))
-        request.linked = self.linked_issues.of(issue, [(issue.user, plain(issue.title)), (issue.user, body), *said])
+        request.linked = self.linked_issues.of(
+            issue, [(issue.user, without_invisible(issue.title)), (issue.user, body), *said]
+        )
         return request
 
     def _from_issue(self, issue: Issue, base: str, body: str, said: list[str], comments: list[str]) -> Request:
@@ -51,7 +53,7 @@ class RequestFinder:
         links = attached[-1:] or _LINK.findall(body)
         source = next(iter(links or _PATH.findall(body)), "")
         # Many projects have a page called request.md. Only an attachment, or capitals, make it the whole request.
-        own_words = [plain(issue.title), body]
+        own_words = [without_invisible(issue.title), body]
         if source.endswith("REQUEST.md") or self._is_attachment(source):
             return _request(issue, source, [self._file(source, base), *comments])
         with contextlib.suppress(Fault):
@@ -63,14 +65,16 @@ class RequestFinder:
 
     def on_pull(self, pull: Issue, base: str, head: str) -> Request:
         request = self._from_pull(pull, base, head)
-        request.linked = self.linked_issues.of(pull, [(pull.user, plain(pull.title)), (pull.user, visible(pull.body))])
+        request.linked = self.linked_issues.of(
+            pull, [(pull.user, without_invisible(pull.title)), (pull.user, visible(pull.body))]
+        )
         return request
 
     def _from_pull(self, pull: Issue, base: str, head: str) -> Request:
         changes = self._git.changes(base, head)
         paths = [c.path for c in changes if c.new and c.path.rpartition("/")[2].lower() == "request.md"]
         if not paths:
-            return _request(pull, DESCRIPTION, [plain(pull.title), visible(pull.body)])
+            return _request(pull, DESCRIPTION, [without_invisible(pull.title), visible(pull.body)])
         if paths[1:]:
             raise Fault(
                 f"This pull request changes several request files ({', '.join(map(printable, paths))}).", "Keep one."
@@ -146,6 +150,6 @@ def _file_text(data: bytes, source: str) -> str:
 
 
 def _request(issue: Issue, source: str, parts: list[str]) -> Request:
-    request = request_from("\n\n".join(filter(None, parts)), source, plain(issue.title))
+    request = request_from("\n\n".join(filter(None, parts)), source, without_invisible(issue.title))
     request.unseen_images = request.text.count(NOT_SHOWN)
     return request

@@ -30,7 +30,7 @@ LONGEST_LINE = 500
 log = logging.getLogger(__name__)
 
 
-class Rounds:
+class RoundPoster:
     def __init__(self, thread: Thread, branch: Branch, reader: Callable[[], Reader]) -> None:
         self._thread = thread
         self._branch = branch

@@ -35,15 +35,14 @@ _INVISIBLE = re.compile("[\ufe00-\ufe0d\U000e0000-\U000e0fff\u3164\u115f\u1160\u
 _STRAY_JOINERS = re.compile(r"(?<![^\x00-\x7f])[\u200c\u200d]+|[\u200c\u200d]{2,}")
 
 
-def plain(text: str) -> str:
-    """Without its invisible characters."""
+def without_invisible(text: str) -> str:
     text = _INVISIBLE.sub("", re.sub(r"\r\n?", "\n", text))
     text = "".join(c for c in text if c in "\n\t\u200c\u200d" or unicodedata.category(c) not in ("Cf", "Cc"))
     return _STRAY_JOINERS.sub("", text)
 
 
 def visible(markdown: str) -> str:
-    text = plain(markdown)
+    text = without_invisible(markdown)
     lines: list[str | None] = [*text.split("\n")]
     found: dict[str, Any] = {}
     hidden_until = 0

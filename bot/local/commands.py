@@ -16,7 +16,7 @@ from ..chat.checklist import Checklist
 from ..chat.commands import Command, Message
 from ..chat.driver import Driver
 from ..core.change import Request
-from ..core.state import Checkout, State
+from ..core.state import HeadPosition, State
 from ..core.verdict import EXIT_CODES, Outcome, lasting_verdict, verdict
 from ..errors import Fault, Mistake, Problem, Stopped, StopSwitch
 from ..evidence.runners.collector import ResultCollector
@@ -85,7 +85,7 @@ class LocalCommands:
             self._pick_up()
         else:
             self._start_afresh(base)
-            self._store.state.checkout = Checkout(commit=head.commit, branch=head.branch, compared_with=refs)
+            self._store.state.checkout = HeadPosition(commit=head.commit, branch=head.branch, compared_with=refs)
         since = self._git.text("rev-list", "--max-count=1", "--no-commit-header", "--format=%h (%s)", base, "--")
         self._terminal.log(f"The change is all that differs from {since}, committed or not.")
         return self._end(self._handle(Command("review", focus)))

@@ -6,7 +6,7 @@ from pathlib import Path
 from ..core.change import Change, LinkedIssue, Request
 from ..core.discussion import Discussion
 from ..core.run import Interruption, Run
-from ..core.state import Checkout, State
+from ..core.state import HeadPosition, State
 from ..core.verdict import lasting_verdict
 from ..errors import Mistake
 from ..loop.attachments import Attachment
@@ -69,7 +69,7 @@ class WorkingTree:
             return base, self._with_edits(base, head, head.commit)
         if not state.change:
             base = self.new_base()
-            state.checkout = Checkout(commit=head.commit, branch=head.branch)
+            state.checkout = HeadPosition(commit=head.commit, branch=head.branch)
             return base, base
         if head.commit != _began_at(state):
             state.checkout = None

@@ -20,7 +20,7 @@ def _unless_nothing(text: str | None) -> str | None:
 OptionalText = Annotated[str | None, AfterValidator(_unless_nothing)]
 
 
-class Unreadable(Exception):
+class UnreadableAnswer(Exception):
     pass
 
 
@@ -49,9 +49,11 @@ class Answer(Model):
         except ValidationError as invalid:
             error = invalid.errors()[0]
             if error["type"] == "json_invalid":
-                raise Unreadable("it was not one complete JSON object" if text.strip() else "it was empty") from None
+                raise UnreadableAnswer(
+                    "it was not one complete JSON object" if text.strip() else "it was empty"
+                ) from None
             place = ".".join(map(str, error["loc"]))
-            raise Unreadable(f"{place} {error['msg'].removeprefix('Value error, ')}".strip()) from None
+            raise UnreadableAnswer(f"{place} {error['msg'].removeprefix('Value error, ')}".strip()) from None
 
 
 class ThreadAnswer(Model):

@@ -12,7 +12,7 @@ from ..core.model import Role, Runtime
 from ..core.run import Run
 from ..errors import Fault, Stopped
 from ..workspace import AgentEnvironment
-from .answers import Answer, Unreadable
+from .answers import Answer, UnreadableAnswer
 from .context import Context
 from .prompting import about_context
 
@@ -27,7 +27,7 @@ Prompt = Callable[[AgentEnvironment, str | None], str]
 @dataclass(frozen=True)
 class Expected(Generic[A]):
     kind: type[A]
-    check: Callable[[A], None] = lambda _: None  # raises `Unreadable`
+    check: Callable[[A], None] = lambda _: None  # raises `UnreadableAnswer`
 
 
 class Exchange:
@@ -53,7 +53,7 @@ class Exchange:
             try:
                 answer = expected.kind.read(said)
                 expected.check(answer)
-            except Unreadable as unreadable:
+            except UnreadableAnswer as unreadable:
                 problem = str(unreadable)
                 log.info("the %s's answer could not be used: %s", self._role, problem)
             else:

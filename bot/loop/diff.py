@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..workspace.git import Change, Git, printable
+from ..workspace.git import FileDiff, Git, printable
 
 NOT_SOURCE = re.compile(
     r"(\.lock|lock\.(json|yaml)|go\.sum|\.min\.(js|css)|\.(map|snap|svg|[ct]sv|jsonl?|txt|md|po|pb\.go)|_pb2\.py)$"
@@ -41,14 +41,14 @@ def diff_for_prompt(git: Git, base: str, head: str, room: int) -> Diff:
     return Diff(text, [printable(change.path) for change in unshown], unread)
 
 
-def _is_source(change: Change) -> bool:
+def _is_source(change: FileDiff) -> bool:
     only_moved = change.old is not None and change.new is not None and change.old.id == change.new.id
     return (
         not only_moved and not NOT_SOURCE.search(change.path) and (not change.binary or bool(CODE.search(change.path)))
     )
 
 
-def _source_first(changes: list[Change], sizes: list[int], room: int) -> set[int]:
+def _source_first(changes: list[FileDiff], sizes: list[int], room: int) -> set[int]:
     chosen = set()
     for number in sorted(range(len(changes)), key=lambda n: (bool(NOT_SOURCE.search(changes[n].path)), sizes[n])):
         if sizes[number] <= room:

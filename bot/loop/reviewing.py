@@ -13,7 +13,7 @@ from ..workspace import AgentEnvironment
 from ..workspace.folder import RunFolder
 from ..workspace.git import Git
 from ..workspace.user_files import UserFiles
-from .answers import Advice, Review, Unreadable
+from .answers import Advice, Review, UnreadableAnswer
 from .asking import Exchange, Expected
 from .context import ContextFinder
 from .diff import diff_for_prompt
@@ -46,7 +46,7 @@ class Reviewing:
         def upholds_only_known_findings(review: Review) -> None:
             known = {finding.id for finding in change.findings}
             if unknown := [name for name in review.upheld if name not in known]:
-                raise Unreadable(f"it upheld {', '.join(unknown)}, which is not an earlier finding")
+                raise UnreadableAnswer(f"it upheld {', '.join(unknown)}, which is not an earlier finding")
 
         exchange = Exchange(self._agents, change, run, "reviewer", change.reviewer)
         exchange.context = self._finder.find_and_record(change, run, run.focus)

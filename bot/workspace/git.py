@@ -41,7 +41,7 @@ class Blob:
 
 
 @dataclass(frozen=True)
-class Change:
+class FileDiff:
     """One changed file. Paths are as `os.fsdecode` gives them, so any name that git stores survives."""
 
     status: str
@@ -169,7 +169,7 @@ class Git:
     def store(self, content: bytes, mode: str = REGULAR) -> Blob:
         return Blob(mode, self.text("hash-object", "-w", "--stdin", stdin=content))
 
-    def changes(self, old: str, new: str) -> list[Change]:
+    def changes(self, old: str, new: str) -> list[FileDiff]:
         if old == new:
             return []
         fields = iter(paths_in(self._recall("diff-tree", "-r", "-z", "-M", "--raw", "--numstat", old, new)))
@@ -189,7 +189,7 @@ class Git:
                     next(fields)
                     next(fields)
                 counts.append((0, 0, True) if added == "-" else (int(added), int(removed), False))
-        return [Change(*what, *count) for what, count in zip(described, counts, strict=True)]
+        return [FileDiff(*what, *count) for what, count in zip(described, counts, strict=True)]
 
     def paths_between(self, old: str, new: str) -> set[str]:
         return {path for change in self.changes(old, new) for path in (change.old_path, change.path)}

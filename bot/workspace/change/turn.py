@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 RESERVED_BYTES = 6 << 20
 
 
-class Turn:
+class TurnEdits:
     """The tree's index must be at `commit`. `head` is what the agent's own git has checked out."""
 
     def __init__(self, tree: Tree, commit: str, head: str, shell: Shell, earlier: Mapping[str, Claim]) -> None:

@@ -8,7 +8,7 @@ from ...core.files import LeftOut
 from .. import Snapshot
 from ..change.limits import PushLimits
 from ..change.rule import Claim
-from ..change.turn import Turn
+from ..change.turn import TurnEdits
 from ..folder import RunFolder
 from ..git import printable
 from ..process import Shell
@@ -20,14 +20,14 @@ class ImplementerTree:
     def __init__(self, checkout: Checkout, shell: Shell, folder: RunFolder) -> None:
         self.checkout = checkout
         self.shell = shell
-        self.turn: Turn | None = None  # until its snapshot
+        self.turn: TurnEdits | None = None  # until its snapshot
         self._folder = folder
         self._installed: str | None = None  # the git tree that it holds, if its set-up passed
         self._setup_edits: dict[str, str] = {}
         self._setup_files: set[str] = set()
         self._claims: dict[str, Claim] = {}
 
-    def start_turn(self, commit: str, branches: Branches, set_up: Callable[[], Build] | None) -> Turn:
+    def start_turn(self, commit: str, branches: Branches, set_up: Callable[[], Build] | None) -> TurnEdits:
         """A second step on the same commit, with no snapshot in between, goes on with the same turn."""
         if self.turn and self.turn.commit == commit:
             return self.turn
@@ -42,7 +42,7 @@ class ImplementerTree:
             # A failure is the implementer's to mend, as when the commit has conflict markers.
             if not set_up or self._set_up(commit, branches, set_up):
                 self._installed = git_tree
-        self.turn = Turn(self.checkout.tree, commit, commit, self.shell, self._claims)
+        self.turn = TurnEdits(self.checkout.tree, commit, commit, self.shell, self._claims)
         return self.turn
 
     def snapshot(self, written: Collection[str], words: str, byproducts: Collection[str]) -> Snapshot:

@@ -16,7 +16,7 @@ from ...errors import Fault, Mistake, Stopped
 from .. import AgentEnvironment, Background, Snapshot
 from ..builds import Builder
 from ..change.rule import Claim
-from ..change.turn import Turn
+from ..change.turn import TurnEdits
 from ..folder import RunFolder, replace_file, writing
 from ..git import Git, paths_in, printable
 from ..process import Shell, check_executable
@@ -47,7 +47,7 @@ class InPlace:
         self._head = Head.of(git)
         self._kept: tuple[Head, str] | None = None  # the last snapshot that was seen to stand on HEAD
         self._background = Background("")
-        self._turn: Turn | None = None  # until its snapshot
+        self._turn: TurnEdits | None = None  # until its snapshot
         self._snapshot: Snapshot | None = None
         self._submodules_before: dict[str, str] = {}
         self._mend_own_folder()
@@ -195,11 +195,11 @@ class InPlace:
         self._snapshot = replace(snapshot, left_out=snapshot.left_out + edited)
         return self._snapshot
 
-    def _start_turn(self, commit: str) -> Turn:
+    def _start_turn(self, commit: str) -> TurnEdits:
         """A second step on the same commit, with no snapshot in between, goes on with the same turn."""
         if not self._turn or self._turn.commit != commit:
             self._own.point_at(commit)
-            self._turn = Turn(self._own.tree, commit, "HEAD", self._shell, self._memory.claims)
+            self._turn = TurnEdits(self._own.tree, commit, "HEAD", self._shell, self._memory.claims)
             self._own.noting_hidden(self._turn.before)
             self._own.save()
             self._submodules_before = edited_submodules(self.git)
