@@ -80,10 +80,8 @@ def _command_lines(lines: list[str]) -> list[int]:
         re.sub("/", f"\ue000{n}\ue000/", line, count=1) if _COMMAND.match(line) else line
         for n, line in enumerate(line.replace("\ue000", "") for line in lines)
     ]
-    tokens = (
-        MarkdownIt("commonmark").disable("lheading").parse("\n".join(tagged))
-    )  # a signature's dashes underline nothing
-    for opening, content in pairwise(tokens):
+    parser = MarkdownIt("commonmark").disable("lheading")  # a signature's dashes underline nothing
+    for opening, content in pairwise(parser.parse("\n".join(tagged))):
         if opening.type == "paragraph_open" and opening.level == 0:
             texts = (child.content for child in content.children or () if child.type == "text" and child.level == 0)
             found += [int(number) for text in texts for number in re.findall(rf"^{_SPACE}*\ue000(\d+)\ue000/", text)]

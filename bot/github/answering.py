@@ -1,6 +1,5 @@
 """A job's work on a thread: check who asked, take the lease, and handle every message that is waiting."""
 
-import contextlib
 import logging
 import threading
 from collections.abc import Iterator
@@ -204,8 +203,10 @@ class WaitingMessages:
         wanted = self._after_last_stop(queue, driver)
         yield from wanted
         if wanted == queue and self._trigger.unasked and self._trigger.unasked.id != queue[-1].message.id:
-            with contextlib.suppress(NotForUs):
+            try:
                 yield self._unasked()
+            except NotForUs as reason:
+                log.info("the job's own event calls for no work: %s", reason)
 
     def _handle_all(self, queue: list[Queued], done: threading.Event) -> None:
         job = self._job
@@ -215,9 +216,8 @@ class WaitingMessages:
         watch = PullWatch(thread, target, job.stop_switch)
         threading.Thread(target=watch.keep_looking, args=(done,), daemon=True).start()
         from_fork = thread.pull is not None and thread.pull.from_fork
-        branch = (ForkBranch if from_fork else Branch)(
-            thread, self._trigger, self._remote, self._store, finder, target, watch, job.settings
-        )
+        branch_type = ForkBranch if from_fork else Branch
+        branch = branch_type(thread, self._trigger, self._remote, self._store, finder, target, watch, job.settings)
         publisher = ThreadPublisher(job, thread, branch, self._store, watch)
         agents = AgentCaller(job.settings, self._workspace, job.processes, job.folder, publisher.log)
         driver = Driver(
@@ -238,7 +238,8 @@ class WaitingMessages:
             message = queued.message
             publisher.begin(message.id, queued.number, labelled=message.command.verb == "start")
             raised = self._count_raised()
-            self._store.state.handled[message.id] = self._handle(replace(message, early=self._is_early(queued)), driver)
+            outcome = self._handle(replace(message, early=self._is_early(queued)), driver)
+            self._store.state.handled[message.id] = outcome
             if message.command.verb in ("dismiss", "accept") and self._count_raised() == raised:
                 self._without_news.add(message.id)
             if branch.pushed:

@@ -79,7 +79,8 @@ def download(url: str, most: int, stop_switch: StopSwitch) -> bytes | None:
                     raise TemporaryFault(f"status {response.status_code}", "Try again later.")
                 is_page = "text/html" in response.headers.get("content-type", "") and not url.endswith(".html")
                 return None if response.is_error or is_page else next(response.iter_bytes(most), b"")
-        except httpx.InvalidURL:
+        except httpx.InvalidURL as error:
+            log.info("an attachment's address is not valid: %s", error)
             return None
         except httpx.HTTPError as error:
             raise TemporaryFault(type(error).__name__, "Try again later.") from None

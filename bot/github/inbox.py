@@ -41,8 +41,11 @@ def id_of(trigger: Trigger) -> str:
 
 
 def post_id(post: Post) -> str:
-    kind = "review" if isinstance(post, PullReview) else "inline" if isinstance(post, InlineComment) else "comment"
-    return f"{kind}-{post.id}"
+    if isinstance(post, PullReview):
+        return f"review-{post.id}"
+    if isinstance(post, InlineComment):
+        return f"inline-{post.id}"
+    return f"comment-{post.id}"
 
 
 def commands_in(post: Post, *, plain: bool = False) -> list[Command]:

@@ -10,7 +10,7 @@ from functools import partial
 from ..core.change import Change
 from ..core.due import Step
 from ..core.run import Interruption, Run
-from ..core.verdict import Answered, Empty, Running, Verdict, sets_status, verdict
+from ..core.verdict import Answered, Empty, Running, Verdict, lasting_verdict, sets_status, verdict
 from ..errors import Fault, Problem
 from ..report import Part, Reader, render
 from ..report.console import print_line
@@ -137,8 +137,8 @@ class ThreadPublisher:
         self._store.keep_draft()
         found = verdict(change, run)
         self._best_effort("open the pull request", lambda: self._pull.open(change, self.reader()))
-        for fault in self._rounds.post(change, run, None)[:1]:
-            self._refused.append(f"post all of the review: {fault}")
+        if faults := self._rounds.post(change, run, None):
+            self._refused.append(f"post all of the review: {faults[0]}")
         if sets_status(change, run):
             self._show_verdict(change, run, found)
         asked_in = self._replies.thread_of(run.trigger) if isinstance(found, Answered) else None
@@ -183,9 +183,7 @@ class ThreadPublisher:
         try:
             if self._status.exists or self._asked_on != thread.latest:
                 with_link = replace(reader, links={"summary": posted.html_url})
-                self._status.show_end(
-                    self._ending(change, found.standing if isinstance(found, Answered) else found, with_link)
-                )
+                self._status.show_end(self._ending(change, lasting_verdict(change, run), with_link))
             if earlier and not is_answer:
                 thread.client.minimise(earlier[-1])
         except Fault:

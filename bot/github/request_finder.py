@@ -1,7 +1,7 @@
 """Finds the request: a REQUEST.md if there is one, else the title and body as they stood in the event."""
 
-import contextlib
 import itertools
+import logging
 import re
 from urllib.parse import unquote
 
@@ -25,6 +25,7 @@ _LINK = re.compile(r"(https?://[^\s()<>\"']+/request\.md)(?![\w/]|\.\w)", re.IGN
 _PATH = re.compile(r"(?<![\w./@:-])(?:\./|/)?((?:[\w.@-]+/)*request\.md)(?![\w/]|\.\w)", re.IGNORECASE)
 _WITHHELD = "[Comments withheld here: {}, {}. Do not guess what they say.]"
 _REMEDY = "Paste the request into the issue, or commit the file and name its path."
+log = logging.getLogger(__name__)
 
 
 class RequestFinder:
@@ -56,8 +57,11 @@ class RequestFinder:
         own_words = [without_invisible(issue.title), body]
         if source.endswith("REQUEST.md") or self._is_attachment(source):
             return _request(issue, source, [self._file(source, base), *comments])
-        with contextlib.suppress(Fault):
-            own_words += [f"The file {source}, which it mentions:\n\n{self._file(source, base)}"] if source else []
+        if source:
+            try:
+                own_words.append(f"The file {source}, which it mentions:\n\n{self._file(source, base)}")
+            except Fault as fault:
+                log.info("the issue mentions %s, which is left out: %s", source, fault)
         return _request(issue, "the issue", [*own_words, *comments])
 
     def _file(self, source: str, base: str) -> str:

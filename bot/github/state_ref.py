@@ -102,6 +102,7 @@ class StateRef:
         try:
             self._write(self._copy())
         except Moved:
+            log.info("the state is not as last read, so the lease was not taken")
             return False
         self._next_renewal = self._saved
         return True

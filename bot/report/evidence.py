@@ -36,23 +36,30 @@ def _new_tests(change: Change, checks: TestChecks) -> Iterator[Part]:
         results = Counter(checks.new_tests_before.by_test.get(test, "unreached") for test in after.by_test)
         before = Part("evidence.results", results=results)
     else:
-        ended = "passed" if isinstance(check, Failed) else "unloaded" if checks.only_failed_to_load else "failed"
-        before = Part("evidence.as_a_whole", ended=ended)
+        before = Part("evidence.as_a_whole", ended=_on_the_old_code(checks))
         after = None  # what the whole build did is not known of each test
     if after:
-        yield Part("evidence.new_tests", which=_which(change, after), before=before, after=after)
+        yield Part("evidence.new_tests", which=_new_or_changed(change, after), before=before, after=after)
     elif isinstance(check, Inconclusive) and check.why == "not_named":
         yield Part("evidence.new_tests_not_named", change=change)
     else:
         yield Part("evidence.new_test_files", change=change, before=before)
 
 
-def _which(change: Change, own: TestResults) -> str:
+def _on_the_old_code(checks: TestChecks) -> str:
+    if isinstance(checks.new_tests, Failed):  # the check wants them to fail there
+        return "passed"
+    return "unloaded" if checks.only_failed_to_load else "failed"
+
+
+def _new_or_changed(change: Change, own: TestResults) -> str:
     on_base = change.baseline.tests if change.baseline else None
     if not on_base or not on_base.named:
         return "either" if change.test_edits.changed else "new"
-    old = {test in on_base.by_test for test in own.by_test}
-    return "changed" if old == {True} else "either" if True in old or change.test_edits.changed else "new"
+    were_there = [test in on_base.by_test for test in own.by_test]
+    if were_there and all(were_there):
+        return "changed"
+    return "either" if any(were_there) or change.test_edits.changed else "new"
 
 
 def _original_tests(change: Change, checks: TestChecks) -> Iterator[Part]:

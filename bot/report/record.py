@@ -31,12 +31,11 @@ def full_report(change: Change, run: Run, reader: Reader, diff: str, diff_is_who
 
 
 def result_json(change: Change, run: Run) -> str:
-    build = change.build if change.files else None  # or it would be the baseline
     checks = change.known.checks
     result = {
         "outcome": verdict(change, run).outcome,
         "checks": {
-            "verify": "none" if not build else "pass" if build.passed else "fail",
+            "verify": _build_result(change),
             "original_tests": ORIGINAL_TESTS.get(checks.original_tests.kind if checks else "", "not_checked"),
             "new_tests": NEW_TESTS.get(checks.new_tests.kind if checks else "", "not_checked"),
         },
@@ -51,3 +50,10 @@ def result_json(change: Change, run: Run) -> str:
         "run": run.model_dump(mode="json"),
     }
     return json.dumps(result, indent=2, ensure_ascii=False) + "\n"
+
+
+def _build_result(change: Change) -> str:
+    build = change.build if change.files else None  # or it would be the baseline
+    if not build:
+        return "none"
+    return "pass" if build.passed else "fail"

@@ -19,7 +19,8 @@ def warnings(change: Change, run: Run, reader: Reader, verdict: Verdict) -> Iter
         yield from _about_the_build(change)
     if rounds_used(change, run) and (review := change.review):
         unshown = [path for path in review.unshown if path not in review.unread_source]
-        yield from [Part("warnings.unshown", files=unshown)] if unshown else []
+        if unshown:
+            yield Part("warnings.unshown", files=unshown)
     if run.labelled and change.request.unseen_images:
         yield Part("warnings.unseen_images", count=change.request.unseen_images)
     if turns_of(run, change) and (files := [file for file in change.left_out if not file.doubtful]):
