@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from ..core.builds import Build
 from ..core.change import Change
 from ..core.checks import Failed, Inconclusive, NotNeeded, Passed, TestChecks
 from ..core.results import TestResults
@@ -11,7 +12,7 @@ from . import Part
 
 def evidence_rows(change: Change) -> Iterator[Part]:
     if change.build:
-        yield Part("evidence.build", change=change)
+        yield Part("evidence.build", change=change, before=_outcome(change.baseline), after=_outcome(change.build))
     if change.build and (checks := change.known.checks):
         yield from _new_tests(change, checks)
         yield from _original_tests(change, checks)
@@ -20,9 +21,36 @@ def evidence_rows(change: Change) -> Iterator[Part]:
         # In place there is no old code to run, so passing is all that can be shown.
         shown = proof.reproducer.shows_gain if change.clean_trees else proof.reproducer.passes_on(change.head)
         if review and shown:
-            yield Part("evidence.proof", proof=proof, by=review.reviewer)
+            yield Part(
+                "evidence.proof", proof=proof, by=review.reviewer, before=_proof_before(proof.reproducer.on_base)
+            )
     if (merge := change.known.merge) and merge.build:
-        yield Part("evidence.merge", merge=merge)
+        before = _outcome(merge.tip_build) if merge.tip_build else None
+        yield Part("evidence.merge", merge=merge, before=before, after=_outcome(merge.build))
+
+
+def _word(name: str) -> Part:
+    return Part("evidence.word", name=name)
+
+
+def _outcome(build: Build | None) -> Part:
+    """Where the counts and the exit code disagree, both are given."""
+    if not build:
+        return _word("unreached")
+    tests = build.tests
+    if build.timed_out or (tests and tests.partial):
+        return Part("common.result", build=build)
+    if tests and build.passed == (not tests.failed):
+        return Part("evidence.counts", tests=tests)
+    if build.failed_to_load:
+        return _word("unloaded")
+    return Part("evidence.counts_and_exit" if tests else "common.result", build=build)
+
+
+def _proof_before(build: Build | None) -> Part:
+    if not build:
+        return _word("unreached")
+    return _word("unloaded" if build.failed_to_load or build.could_not_run else "failed")
 
 
 def _new_tests(change: Change, checks: TestChecks) -> Iterator[Part]:
@@ -36,7 +64,7 @@ def _new_tests(change: Change, checks: TestChecks) -> Iterator[Part]:
         results = Counter(checks.new_tests_before.by_test.get(test, "unreached") for test in after.by_test)
         before = Part("evidence.results", results=results)
     else:
-        before = Part("evidence.as_a_whole", ended=_on_the_old_code(checks))
+        before = _word(_on_the_old_code(checks))
         after = None  # what the whole build did is not known of each test
     if after:
         yield Part("evidence.new_tests", which=_new_or_changed(change, after), before=before, after=after)
@@ -64,8 +92,17 @@ def _new_or_changed(change: Change, own: TestResults) -> str:
 
 def _original_tests(change: Change, checks: TestChecks) -> Iterator[Part]:
     """There is no row where the results settled it without a build."""
+    if not change.test_edits.touched:
+        return
+    before = _word("passed") if change.baseline and change.baseline.passed else None
     match checks.original_tests:
-        case Failed(build=None) | NotNeeded():
-            pass
-        case Passed() | Failed() | Inconclusive() if change.test_edits.touched:
-            yield Part("evidence.original_tests", change=change, check=checks.original_tests)
+        case Passed():
+            after = _word("passed")
+        case Inconclusive(why=why):
+            after = Part("evidence.no_result", why=why)
+        case Failed(build=Build() as build):
+            before = _outcome(change.baseline)
+            after = _outcome(build)
+        case _:
+            return
+    yield Part("evidence.original_tests", change=change, before=before, after=after)
