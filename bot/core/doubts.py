@@ -185,10 +185,19 @@ def _merge(change: Change, run: Run) -> Doubt | None:
     if not merge.build or merge.build.passed:
         return None
     failures = set(merge.build.tests.failures if merge.build.tests else ())
-    tip = merge.tip_build
-    if tip and not tip.passed and not (tip.tests and failures - {*tip.tests.failures}):
+    if merge.tip_build and not _is_worse(merge.build, merge.tip_build):
         return None  # the target is red by itself
     return Doubt(frozenset(failures or [merge.tip]), (merge.target,), why="red", build=merge.build)
+
+
+def _is_worse(red: Build, control: Build) -> bool:
+    if control.passed or (red.timed_out and not control.timed_out):
+        return True
+    if not control.tests:
+        return False
+    if red.tests and (red.tests.failed > control.tests.failed or {*red.tests.failures} - {*control.tests.failures}):
+        return True
+    return red.failed_to_load and not control.failed_to_load
 
 
 def _workflows(change: Change, run: Run) -> Doubt | None:

@@ -32,6 +32,7 @@ class TestResults(Model):
     failed: int = 0  # unloaded ones included
     skipped: int = 0
     by_test: dict[str, Result] = {}  # by id, which holds no line number; beside counts alone, at most the failures
+    retried: list[str] = []  # those that passed only when the runner itself tried them again
     partial: bool = False  # the build timed out, or printed too much to read: a test that is absent may have run
 
     @property
@@ -60,6 +61,11 @@ class TestResults(Model):
     def passed_on_retry(self) -> list[str]:
         """Failures that the command itself ran again, as `pytest || pytest --last-failed` does."""
         return [test for test in self.failures if self.by_test.get(f"{test} #2") == "passed"]
+
+    @property
+    def second_tries(self) -> set[str]:
+        """The ids that such a command repeats. They are no tests of their own."""
+        return {test for test in self.by_test if _REPEAT.search(test)} if self.passed_on_retry else set()
 
     def without_other_names(self) -> "TestResults":
         """Keeps the counts, and the failures' names."""
@@ -110,10 +116,10 @@ def compare(
         return _by_counts(base, head, conditional_skips)
 
     pairs = _pairs(base.by_test, head.by_test, renamed or {}, written)
-    second_tries = {test for test in base.by_test if _REPEAT.search(test)} if base.passed_on_retry else set()
+    second_tries = base.second_tries | head.second_tries
     gone = [test for test in base.by_test if test not in second_tries and _is_gone(test, base, head, pairs)]
     known = {now for was, nows in pairs.items() for now in nows if _is_known(base.by_test[was], head.by_test[now])}
-    others = [test for test in head.by_test if test not in known]
+    others = [test for test in head.by_test if test not in known and test not in second_tries]
     if may_have_stopped_early(base, head):
         others = [test for test in others if is_among(test, written)]
     # Another case of a test that base skips already was not switched off by this change.
@@ -151,8 +157,10 @@ def flaked(first: TestResults | None, second: TestResults | None) -> list[str]:
         return []
     if second.named:
         retried = second.passed_on_retry
-        return [test for test in first.failures if _passes(test, second) or test in retried]
-    return [test for test in first.failures if test not in second.by_test]
+        mended = [test for test in first.failures if _passes(test, second) or test in retried]
+    else:
+        mended = [test for test in first.failures if test not in second.by_test]
+    return [*mended, *second.retried]
 
 
 def may_have_stopped_early(base: TestResults, head: TestResults) -> bool:

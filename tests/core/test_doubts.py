@@ -40,6 +40,11 @@ DOUBTS = {
     "a failure that base's command ignores": (change(build("a::x !a::old", exit_code=0), [OLD_FAILURE]), {}),
     "an old failure that is ignored": (change(OLD_FAILURE, [build("a::x !a::old", exit_code=0)]), {}),
     "a new failure that is ignored": (change(builds=[build("!a::x", exit_code=0)]), {"failures_ignored": {"a::x"}}),
+    "a new test that its runner tried twice": (
+        change(builds=[build(counts(2, by_test={"a::x": "passed", "a::y": "passed"}, retried=["a::y"]))]),
+        {"flaky_new_tests": {"a::y"}},
+    ),
+    "an old one": (change(builds=[build(counts(1, by_test={"a::x": "passed"}, retried=["a::x"]))]), {}),
     "no test ran": (change(builds=[build(None)]), {"no_tests_ran": {"head"}}),
     "a test is gone": (change(TWO), {"tests_gone": {"a::y"}}),
     "gone from a red build": (change(TWO, [RED]), {}),
@@ -94,6 +99,13 @@ DOUBTS = {
     "a red merge, and no control": (merged(build=RED), {"merge": {"a::x"}}),
     "the target's own failure": (merged(build=RED, tip_build=RED), {}),
     "a red target without names": (merged(build=RED, tip_build=NAMELESS_RED), {}),
+    "a merge that no longer loads": (merged(build=UNLOADED, tip_build=OLD_FAILURE), {"merge": {"tip"}}),
+    "a merge that hangs": (merged(build=HANGS, tip_build=OLD_FAILURE), {"merge": {"tip"}}),
+    "a target that does not load either": (merged(build=UNLOADED, tip_build=UNLOADED), {}),
+    "more failures, by their count": (
+        merged(build=build(counts(1, 2)), tip_build=build(counts(2, 1))),
+        {"merge": {"tip"}},
+    ),
     "more than the target's own": (merged(build=RED, tip_build=OLD_FAILURE), {"merge": {"a::x"}}),
 }
 

@@ -87,6 +87,12 @@ def test_by_counts(base, head, expected):
     assert compare(base, head) == expected
 
 
+def test_a_second_try_is_no_new_test():
+    head = named("!a::x", "a::y", "a::new", "a::x #2", "a::y #2", "a::new #2")
+
+    assert compare(named("a::x", "a::y"), head) == Comparison(new=("a::new",))
+
+
 def test_a_conditional_skip_needs_a_new_test_that_ran_beside_it():
     edits = TestEdits(conditional_skips=True)
 

@@ -252,6 +252,32 @@ def test_node_test(tmp_path, options):
     assert build.exit_code == 1
 
 
+FLAKY_JS = """let tries = 0;
+if (typeof jest !== "undefined") jest.retryTimes(2);
+it("steady", () => {});
+it("flaky", () => require("assert")(++tries > 2));
+"""
+RERUNS = """from _pytest.runner import runtestprotocol
+
+def pytest_runtest_protocol(item, nextitem):
+    if item.name == "test_flaky":
+        for report in runtestprotocol(item, log=False, nextitem=nextitem):
+            report.outcome = "rerun" if report.failed else report.outcome
+            item.ihook.pytest_runtest_logreport(report=report)
+"""
+
+
+def test_a_pass_that_the_runner_needed_more_tries_for(tmp_path):
+    folder = node_project(tmp_path, "jest", FLAKY_JS)
+    flaky = "tries = []\ndef test_steady(): pass\ndef test_flaky():\n    tries.append(1)\n    assert tries[1:]\n"
+    folder.write({"conftest.py": RERUNS, "test_a.py": flaky})
+
+    build = folder.build("jest && mocha --retries 2 calc.test.js && pytest")
+
+    assert (build.passed, counts(build)) == (True, (6, 0, 0))
+    assert build.tests.retried == ["calc.test.js::flaky", "calc.test.js::flaky", "test_a.py::test_flaky"]
+
+
 MEASURES = """import sys
 files = set()
 sys.settrace(lambda frame, *_: files.update([frame.f_code.co_filename, frame.f_globals.get("__file__")]))

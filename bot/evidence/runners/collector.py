@@ -53,6 +53,7 @@ class _Recorded(Model):
     test: str
     result: Literal["", "passed", "failed", "skipped"]
     error: str
+    retried: bool = False
 
 
 class ResultCollector:
@@ -124,6 +125,8 @@ def _recorded(files: BuildFiles, results: Path | None, relative: Callable[[str],
         if entry.result:
             result = failure(relative(entry.error)) if entry.result == "failed" else entry.result
             tally.cases.append((entry.test, result))
+        if entry.retried and entry.result == "passed":
+            tally.retried.append(entry.test)
     return tallies
 
 

@@ -35,7 +35,13 @@ def stored(tally: Tally, scrub: Callable[[str], str]) -> TestResults:
             test = f"{steady} #{seen[steady] + 1}"
         by_test[test] = result
     counts = tally.counts
-    return TestResults(passed=counts["passed"], failed=counts["failed"], skipped=counts["skipped"], by_test=by_test)
+    return TestResults(
+        passed=counts["passed"],
+        failed=counts["failed"],
+        skipped=counts["skipped"],
+        by_test=by_test,
+        retried=[_steady(scrub(name)) for name in tally.retried[:MOST_FAILURES]],
+    )
 
 
 def _steady(test: str) -> str:

@@ -12,6 +12,7 @@ Case = tuple[str, Result]
 class Tally:
     cases: list[Case] = field(default_factory=list)
     unnamed: Counter[Result] = field(default_factory=Counter)
+    retried: list[str] = field(default_factory=list)
 
     @property
     def counts(self) -> Counter[Result]:
@@ -30,7 +31,8 @@ def total(tallies: list[Tally]) -> Tally | None:
     if not tallies:
         return None
     unnamed: Counter[Result] = sum((tally.unnamed for tally in tallies), Counter())
-    return Tally([case for tally in tallies for case in tally.cases], unnamed)
+    retried = [test for tally in tallies for test in tally.retried]
+    return Tally([case for tally in tallies for case in tally.cases], unnamed, retried)
 
 
 def _kind(result: Result) -> Result:

@@ -35,9 +35,10 @@ class Recording:
                 Recording.under_way = True
         self.write()
 
-    def write(self, test: str = "", result: str = "", error: str = "") -> None:
+    def write(self, test: str = "", result: str = "", error: str = "", retried: bool = False) -> None:
         with suppress(Exception):
-            line = dumps({"runner": self.runner, "test": test, "result": result, "error": error[-LONGEST_ERROR:]})
+            error = error[-LONGEST_ERROR:]
+            line = dumps({"runner": self.runner, "test": test, "result": result, "error": error, "retried": retried})
             self.file.write(line.encode() + b"\n")
 
     def close(self) -> None:
@@ -95,6 +96,7 @@ class PytestListener:
     def __init__(self) -> None:
         self.recording = Recording("pytest")
         self.running: dict[str, tuple[str, str]] = {}
+        self.retried: set[str] = set()
 
     def pytest_collectreport(self, report: "Any") -> None:
         with suppress(Exception):
@@ -106,7 +108,10 @@ class PytestListener:
         with suppress(Exception):
             if report.outcome == "rerun":
                 self.running.pop(report.nodeid, None)
+                self.retried.add(report.nodeid)
                 return
+            if report.when == "teardown" and report.nodeid not in self.running and report.nodeid in self.retried:
+                return  # that of a try that does not count
             result, error = self.running.pop(report.nodeid, ("skipped", ""))
             if report.failed and result != "failed":
                 result = "failed"
@@ -114,7 +119,7 @@ class PytestListener:
             elif report.when == "call" and result != "failed":
                 result = "skipped" if report.skipped or hasattr(report, "wasxfail") else "passed"
             if report.when == "teardown":
-                self.recording.write(report.nodeid, result, error)
+                self.recording.write(report.nodeid, result, error, report.nodeid in self.retried)
             else:
                 self.running[report.nodeid] = (result, error)
 

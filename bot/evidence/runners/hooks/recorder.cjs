@@ -21,9 +21,9 @@ function quietly(action) {
   }
 }
 
-function record(runner, place = [], result = "", error = "") {
+function record(runner, place = [], result = "", error = "", retried = false) {
   const test = place.filter(Boolean).join("::");
-  lines.push(stringify({ runner, test, result, error: String(error).slice(0, LONGEST_ERROR) }) + "\n");
+  lines.push(stringify({ runner, test, result, error: String(error).slice(0, LONGEST_ERROR), retried }) + "\n");
 }
 
 // The tests, and whatever they start, get the environment that they would have had without the bot.
@@ -48,7 +48,7 @@ function recordFile(runner, path, tests, error) {
     const result = ["passed", "failed"].includes(test.status) ? test.status : "skipped";
     const expectedToFail = test.failing && result === "passed";
     const place = [path, ...test.ancestorTitles, test.title];
-    record(runner, place, expectedToFail ? "skipped" : result, (test.failureMessages || [])[0]);
+    record(runner, place, expectedToFail ? "skipped" : result, (test.failureMessages || [])[0], test.invocations > 1);
   }
   if (error && !tests.some((test) => test.status === "failed")) record(runner, [path], "failed", error);
 }
@@ -83,7 +83,8 @@ function listenToMocha(Runner) {
       if (this !== outermost || !results[event]) return;
       // A hook's failure belongs to its suite.
       const titles = test.type === "hook" ? test.titlePath().slice(0, -1) : test.titlePath();
-      record("mocha", [test.file || test.parent.file || "mocha", ...titles], results[event], error && error.stack);
+      const place = [test.file || test.parent.file || "mocha", ...titles];
+      record("mocha", place, results[event], error && error.stack, event === "pass" && test.currentRetry() > 0);
     });
     return emit.apply(this, arguments);
   };
