@@ -2,7 +2,8 @@
 
 import pytest
 
-from ccx_loop.errors import Fault
+from ccx_loop.errors import Fault, Mistake
+from ccx_loop.workspace.in_place import current_folder, find_repository
 
 LIBRARY = "git init -q lib; cd lib; touch a; git add a; git commit -qm A; git commit -qm B --allow-empty; cd .."
 ADDED = f"{LIBRARY}; git submodule -q add ./lib lib"
@@ -37,3 +38,20 @@ def test_an_edit_that_git_cannot_record_is_not_passed_over(repository, in_place)
 
     with pytest.raises(Fault, match=r"cannot record run\.ps1"):
         in_place().workspace.as_it_stands()
+
+
+def test_another_users_repository_gets_its_own_remedy(repository, monkeypatch):
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+
+    with pytest.raises(Mistake, match=r"belongs to another user.*safe\.directory"):
+        find_repository(repository.path)
+
+
+def test_a_deleted_current_folder_is_named(tmp_path, monkeypatch):
+    (tmp_path / "gone").mkdir()
+    monkeypatch.chdir(tmp_path / "gone")
+    (tmp_path / "gone").rmdir()
+
+    with pytest.raises(Mistake, match="no longer exists"):
+        current_folder()

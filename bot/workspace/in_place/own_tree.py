@@ -89,7 +89,8 @@ class OwnTree:
         self.tree.move_gitlinks(gitlinks)
         recorded, refused = self.tree.record([path for path in edits if path not in gitlinks])
         # A build would see it, and no reviewer. The implementer's own have raised a doubt already.
-        if path := min(refused.keys() - self.memory.claims.keys(), default=None):
+        still_there = filter(self.tree.is_file, refused.keys() - self.memory.claims.keys())
+        if path := min(still_there, default=None):
             raise Fault(f"Git cannot record {printable(path)} ({refused[path]}).", "Mend that, or have git ignore it.")
         return parent if recorded == self._git.tree_of(parent) else self._git.commit(recorded, parent, "Your own edits")
 
