@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from ..core.change import Change, LinkedIssue, Request
 from ..core.discussion import Discussion
 from ..core.doubts import doubt_of_kind
+from ..core.due import only_answered
 from ..core.renaming import rename_commits
 from ..core.run import Run
 from ..core.state import Parked
@@ -120,7 +121,8 @@ class Branch:
         if (pull := self._thread.pull) and pull.state != "open":
             self._keep_what_it_lacks(pull, change, run, may_push=bool(pull.merged_at) and not is_held_back)
         elif change.head == self.delivered():
-            self._store.state.parked = None
+            if not only_answered(change, run):  # a parked commit that was lost is still to be done again
+                self._store.state.parked = None
         elif is_held_back:
             self._push_large_files(change.head)
             self._park(change, run)

@@ -53,6 +53,8 @@ def test_a_parked_commit_that_conflicts_with_a_persons_push_is_done_again(site, 
     site.label()
     park_a_change(site, models)
     site.hub.commit({"greeting.txt": "hello world!\n"}, branch=BRANCH)
+    models.script(implementer=[done("The push was refused.")])
+    site.say("/ccx what went wrong?")
     models.script(implementer=[READ, *greet("hi world!")], reviewer=[PASS])
 
     assert (site.say("/ccx continue").outcome, site.file("greeting.txt")) == ("passed", "hi world!")
