@@ -9,7 +9,7 @@ from ..errors import Fault, Stopped
 from ..workspace.process import Exit, Shell
 from . import Json, SessionLost
 from .claude_command import CLOUD_SWITCHES, RUN_COMMAND, claude_command, claude_home, table_in, users_settings
-from .invocation import Command, Invocation, Message, OverBudget, Refused, Setup, last_words
+from .invocation import AgentMessage, CommandLine, CredentialRefused, Invocation, OverBudget, Setup, last_words
 from .prices import Tokens, counts_in, priced
 from .trouble import Trouble, utc
 
@@ -55,7 +55,7 @@ class ClaudeInvocation(Invocation):
     def check_sandbox(program: str, shell: Shell) -> None:
         """Claude Code is held by its permissions, which need no sandbox."""
 
-    def command(self, message: Message, budget_usd: float) -> Command:
+    def command(self, message: AgentMessage, budget_usd: float) -> CommandLine:
         return claude_command(self.setup, self.resumed, message, budget_usd)
 
     def hear(self, event: Json) -> str | None:
@@ -91,7 +91,7 @@ class ClaudeInvocation(Invocation):
         wait = event.get("retry_delay_ms", 0) / 1000
         if status in (401, 403):
             renewable = not self.setup.access.variables and event.get("attempt", 0) < 3  # the CLI renews its own login
-            self.failure = None if renewable else Refused()
+            self.failure = None if renewable else CredentialRefused()
         elif status == 429:
             self.trouble = Trouble("rate_limited", "too many requests (429)", wait)
         elif status or error != "unknown":
@@ -145,9 +145,9 @@ class ClaudeInvocation(Invocation):
         if self.resumed and (too_long or re.search(r"No conversation found|Invalid `signature`", said)):
             return SessionLost(said)
         if status == 403:
-            return Refused(said)
+            return CredentialRefused(said)
         if self._error == "authentication_failed" or status == 401:
-            return Refused()
+            return CredentialRefused()
         if self._error in ("rate_limit", "billing_error") or re.search(r"hit your .*limit|usage limit", said, re.I):
             when = f"It resets at {utc(self._resets_at)}." if self._resets_at else ""
             return Stopped("usage_limit", f"Claude reached a usage limit: {said}.", when)

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..workspace.process import Shell
 from . import Json
 from .allowed_commands import permission_rules
-from .invocation import COMMAND_SERVER, Command, Message, Setup, image_kind
+from .invocation import COMMAND_SERVER, AgentMessage, CommandLine, Setup, image_kind
 from .timing import command_seconds
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ READER = "You work for ccx-loop, a pull-request bot. Follow the instructions in 
 RUN_COMMAND = f"mcp__{COMMAND_SERVER}__run_command"
 
 
-def claude_command(setup: Setup, resumed: str | None, message: Message, budget_usd: float) -> Command:
+def claude_command(setup: Setup, resumed: str | None, message: AgentMessage, budget_usd: float) -> CommandLine:
     task = setup.task
     argv = [setup.program, "-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
     # Every role loads the user's settings, which may name their provider. None loads the repository's.
@@ -48,7 +48,7 @@ def claude_command(setup: Setup, resumed: str | None, message: Message, budget_u
         argv += ["--resume", resumed]
     if not setup.access.by_gateway:
         argv += ["--max-budget-usd", f"{max(budget_usd, 1e-6):.6f}"]
-    return Command(argv, _environment(setup), _user_event(message))
+    return CommandLine(argv, _environment(setup), _user_event(message))
 
 
 def claude_home(shell: Shell) -> Path:
@@ -139,7 +139,7 @@ def _before_each_command(setup: Setup) -> str:
     return "".join(f"{shlex.join(line)}\n" for line in lines)
 
 
-def _user_event(message: Message) -> str:
+def _user_event(message: AgentMessage) -> str:
     sources = [
         {"type": "base64", "media_type": f"image/{image_kind(image)}", "data": base64.b64encode(image).decode()}
         for image in message.images

@@ -9,7 +9,7 @@ from ..errors import Fault, Stopped
 from ..workspace.process import Exit, Shell
 from . import Json, SessionLost
 from .codex_command import codex_command, codex_home, flags, untrusted, users_config
-from .invocation import COMMAND_SERVER, Command, Invocation, Message, Refused, Setup, last_words
+from .invocation import COMMAND_SERVER, AgentMessage, CommandLine, CredentialRefused, Invocation, Setup, last_words
 from .prices import Tokens, counts_in, priced
 from .trouble import Kind, Trouble
 
@@ -60,7 +60,7 @@ class CodexInvocation(Invocation):
         if shell.output([program, "sandbox", *flags(untrusted(shell)), "--", "true"])[0]:
             raise Fault(*NO_SANDBOX)
 
-    def command(self, message: Message, budget_usd: float) -> Command:
+    def command(self, message: AgentMessage, budget_usd: float) -> CommandLine:
         return codex_command(self.setup, self.resumed, message)
 
     def hear(self, event: Json) -> str | None:
@@ -153,10 +153,10 @@ class CodexInvocation(Invocation):
         raise _refusal(self._failure) or _trouble(self._failure) or failed
 
 
-def _refusal(said: str) -> Refused | None:
+def _refusal(said: str) -> CredentialRefused | None:
     if "status 401" in said:
-        return Refused()
-    return Refused(_without_address(said)) if "status 403" in said else None
+        return CredentialRefused()
+    return CredentialRefused(_without_address(said)) if "status 403" in said else None
 
 
 def _trouble(said: str, wait: float = 0) -> Trouble | None:

@@ -10,7 +10,7 @@ from ..workspace import AgentEnvironment
 from ..workspace.process import Shell
 from ..workspace.user_files import UserFiles
 from . import Json
-from .invocation import COMMAND_SERVER, Command, Message, Setup, image_kind
+from .invocation import COMMAND_SERVER, AgentMessage, CommandLine, Setup, image_kind
 from .providers import CODEX_KEY_VARIABLE
 
 FEATURES_OFF = ("hooks", "plugins", "apps", "goals", "shell_snapshot", "unbounded_connection_retries")
@@ -31,7 +31,7 @@ LOG_FILTER = "error,codex_core::responses_retry=warn"  # only its log says how l
 MACHINE_CONFIG = Path("/etc/codex/config.toml")
 
 
-def codex_command(setup: Setup, resumed: str | None, message: Message) -> Command:
+def codex_command(setup: Setup, resumed: str | None, message: AgentMessage) -> CommandLine:
     environment = setup.environment
     task = setup.task
     own_sandbox = "workspace-write" if task.role == "implementer" else "read-only"
@@ -51,7 +51,7 @@ def codex_command(setup: Setup, resumed: str | None, message: Message) -> Comman
         argv += ["resume", resumed]
     for number, image in enumerate(message.images, 1):
         argv += [f"--image={setup.write(f'image-{number}.{image_kind(image)}', image)}"]
-    return Command([*argv, "-"], setup.access.variables | {"RUST_LOG": LOG_FILTER}, message.text)
+    return CommandLine([*argv, "-"], setup.access.variables | {"RUST_LOG": LOG_FILTER}, message.text)
 
 
 def sandbox_command(program: str) -> list[str]:

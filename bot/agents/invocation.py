@@ -65,20 +65,20 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Message:
+class AgentMessage:
     text: str
     images: Sequence[bytes] = ()
 
 
 @dataclass(frozen=True)
-class Command:
+class CommandLine:
     argv: list[str]
     env: dict[str, str]
     stdin: str
 
 
 @dataclass
-class Refused(Exception):
+class CredentialRefused(Exception):
     """The provider did not accept the credential."""
 
     said: str = ""  # empty if it only said that the credential is wrong
@@ -124,7 +124,7 @@ class Invocation(ABC):
         """Raises `Fault` if the CLI's own sandbox, which in-place runs rely on, does not start."""
 
     @abstractmethod
-    def command(self, message: Message, budget_usd: float) -> Command: ...
+    def command(self, message: AgentMessage, budget_usd: float) -> CommandLine: ...
 
     @abstractmethod
     def hear(self, event: Json) -> str | None:
@@ -142,7 +142,7 @@ class Invocation(ABC):
     def answer(self, ended: Exit) -> str:
         """The final answer, unchecked; empty if the model gave none.
 
-        Raises `Trouble`, `Refused`, `OverBudget`, `SessionLost`, `Fault` or `Stopped`.
+        Raises `Trouble`, `CredentialRefused`, `OverBudget`, `SessionLost`, `Fault` or `Stopped`.
         """
 
 

@@ -13,7 +13,7 @@ from ..errors import Fault, Problem, Stopped
 from ..workspace.process import Exit, Processes
 from . import SessionLost
 from .billing import Billing
-from .invocation import Invocation, Message, OverBudget, Refused, Setup, event_in
+from .invocation import AgentMessage, CredentialRefused, Invocation, OverBudget, Setup, event_in
 from .messages import render_message, skill_descriptions
 from .runtimes import RUNTIMES, provider_of
 from .session_file import SessionFile
@@ -58,7 +58,7 @@ class TurnRunner:
         if session:
             self._session_file.restore(session)
 
-    def message(self, reason: Reason) -> Message:
+    def message(self, reason: Reason) -> AgentMessage:
         task = self._task
         environment = self._setup.environment
         runs_commands = environment.commands or (task.role == "implementer" and environment.may_execute)
@@ -74,7 +74,7 @@ class TurnRunner:
             skills_folder=environment.scratch / SKILLS_FOLDER,
         )
         # Scrubbed here, since a secret may look different once it is inside a CLI's JSON.
-        return Message(self._processes.secrets.scrub_text(text), () if reason == "interrupted" else task.images)
+        return AgentMessage(self._processes.secrets.scrub_text(text), () if reason == "interrupted" else task.images)
 
     def take(self, log_file: Path) -> str:
         """The answer. Raises `Fault`, `Stopped` or `SessionLost`."""
@@ -86,7 +86,7 @@ class TurnRunner:
                 self._wait_out(trouble)
             except OverBudget:
                 log.debug("The CLI stopped at the cap, by its own prices")
-            except Refused as refused:
+            except CredentialRefused as refused:
                 raise self._refusal(refused) from None
             except SessionLost as lost:
                 raise self._loss(lost) from None
@@ -218,7 +218,7 @@ class TurnRunner:
             self._processes.stop_switch.check()
             time.sleep(0.05)
 
-    def _refusal(self, refused: Refused) -> Fault:
+    def _refusal(self, refused: CredentialRefused) -> Fault:
         credential = self._billing.credential
         cause = f"{self._billing.provider_title} refused {credential.name if credential else 'your login'}"
         remedy = credential.remedy if credential else f"Run `{self._cli.login_command}`, or renew its key."

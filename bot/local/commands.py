@@ -1,15 +1,13 @@
 """`ccx-loop run`, `review`, `chat` and `check`: the conversation in the user's own tree."""
 
 import contextlib
-import logging
 import sys
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
 from ..agents.caller import AgentCaller
-from ..agents.codex_command import sandbox_command
-from ..agents.programs import find_program
+from ..agents.programs import local_sandbox
 from ..agents.runtimes import secrets_to_mask
 from ..chat import conversation
 from ..chat.checklist import Checklist
@@ -18,7 +16,7 @@ from ..chat.driver import Driver
 from ..core.change import Request
 from ..core.state import HeadPosition, State
 from ..core.verdict import EXIT_CODES, Outcome, lasting_verdict, verdict
-from ..errors import Fault, Mistake, Problem, Stopped, StopSwitch
+from ..errors import Mistake, Problem, Stopped, StopSwitch
 from ..evidence.runners.collector import ResultCollector
 from ..settings import Settings
 from ..workspace.builds import Builder
@@ -34,8 +32,6 @@ from .request import COMMITS, find_request_file, request_in_commits, request_in_
 from .state_file import StateFile
 from .terminal import Terminal
 from .working_tree import WorkingTree, a_few
-
-log = logging.getLogger(__name__)
 
 
 class LocalCommands:
@@ -140,7 +136,7 @@ class LocalCommands:
         terminal = self._terminal
         processes = Processes(self._stop_switch, folder.secrets, lambda: terminal.tick(agents.running_cost_usd))
         builder = Builder(settings, processes, folder, ResultCollector(settings.test_reports, folder.secrets))
-        workspace = InPlace(builder, folder, self._git, start=start, sandbox=_codex_sandbox())
+        workspace = InPlace(builder, folder, self._git, start=start, sandbox=local_sandbox())
         agents: AgentCaller = AgentCaller(settings, workspace, processes, folder, terminal.log)
         subfolder = "/".join(start.relative_to(self._root).parts)
         self._workspace = self._stack.enter_context(workspace)
@@ -227,11 +223,3 @@ class LocalCommands:
     def _lasting_outcome(self) -> Outcome:
         state = self._store.state
         return lasting_verdict(state.change, state.run).outcome if state.change and state.run else "no_change"
-
-
-def _codex_sandbox() -> list[str]:
-    try:
-        return sandbox_command(find_program("codex"))
-    except Fault as fault:
-        log.debug("No command of the reviewer's will run: %s", fault)
-        return []
