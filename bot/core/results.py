@@ -117,7 +117,8 @@ def compare(
 
     pairs = _pairs(base.by_test, head.by_test, renamed or {}, written)
     second_tries = base.second_tries | head.second_tries
-    gone = [test for test in base.by_test if test not in second_tries and _is_gone(test, base, head, pairs)]
+    excused = second_tries | _with_new_subtests(base, head)
+    gone = [test for test in base.by_test if test not in excused and _is_gone(test, base, head, pairs)]
     known = {now for was, nows in pairs.items() for now in nows if _is_known(base.by_test[was], head.by_test[now])}
     others = [test for test in head.by_test if test not in known and test not in second_tries]
     if may_have_stopped_early(base, head):
@@ -248,6 +249,12 @@ def _is_gone(test: str, base: TestResults, head: TestResults, pairs: Mapping[str
     if test in pairs:
         return all(head.by_test[now] == "skipped" for now in pairs[test])
     return base.by_test[test] == "passed" or not _passes(test, head)
+
+
+def _with_new_subtests(base: TestResults, head: TestResults) -> set[str]:
+    """Such a test is no longer listed: its subtests stand for it."""
+    added = [test for test, result in head.by_test.items() if result != "skipped" and test not in base.by_test]
+    return {test.rpartition("::")[0] for test in added} - head.by_test.keys()
 
 
 def _is_known(was: Result, now: Result) -> bool:

@@ -119,6 +119,9 @@ def test_what_comes_with_new_tests_is_no_change_to_the_program(changed, path, is
     [
         (["!a::x", "a::y", "a::x #2", "a::y #2"], ["a::x", "a::y"], ()),
         (["a::x", "a::x #2"], ["a::x"], ("a::x #2",)),
+        (["sums"], ["sums::of none"], ()),
+        (["sums", "b"], ["-sums::of none", "b"], ("sums",)),
+        (["sums", "sums::of none"], ["sums::of none"], ("sums",)),
         (["calc.py::calc.mean"], ["stats.py::stats.mean"], ()),
         (["a.js::listens on 50123"], ["a.js::listens on 41877"], ()),
         (["a.js::is version 1.2.3"], ["a.js::is version 1.3.0"], ()),
