@@ -66,8 +66,8 @@ class Driver:
             change = state.change.model_copy(deep=True)
         else:
             change = Change(id=uuid.uuid4().hex[:12], request=request(), base=base, head=head)
-        if state.parked and state.parked.lost:
-            change.task = change.task or Task(kind="request")  # it has to be done again
+        if change.request_was_cut_short or (state.parked and state.parked.lost):
+            change.task = change.task or Task(kind="request")  # it is still to be done
         # Masked, as they are stored. Otherwise one that holds a password would seem new in every job.
         scrub = self._folder.secrets.scrub_text
         setup, verify = (command and scrub(command) for command in (self.settings.setup_cmd, self.settings.verify_cmd))

@@ -212,6 +212,12 @@ class Change(Model):
     def turn_count(self) -> int:
         return self.turns[-1].number if self.turns else 0
 
+    @property
+    def request_was_cut_short(self) -> bool:
+        """Answers that changed nothing do not make up for that."""
+        work = [turn for turn in self.turns if turn.task != "message" or turn.changed]
+        return bool(work) and work[-1].task == "request" and not work[-1].finished
+
     def add_turn(self, turn: Turn) -> None:
         self.turns = [*self.turns, turn][-KEPT_TURNS:]
 

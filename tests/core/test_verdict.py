@@ -235,6 +235,15 @@ def test_a_fix_that_a_cap_cut_short_is_finished_before_it_is_reviewed(bot):
     assert bot.findings == {"F1": "fixed"}
 
 
+def test_a_request_that_was_cut_short_stays_owed_through_a_question(bot):
+    assert bot.label(Edit({"half.txt": "half"}, failure=Stopped("cost", "It cost too much."))) == "stopped"
+    assert bot.say("/ccx how far did you get?", says(summary="Half way.")) == "no_change"
+
+    assert bot.say("/ccx review", reviews=[PASS]) == "unresolved"
+    assert bot.say("/ccx continue", code("old", "stable", "new"), reviews=[PASS]) == "passed"
+    assert bot.say("/ccx review", reviews=[PASS]) == "passed"
+
+
 def test_a_message_that_was_cut_short_stays_owed_through_other_commands(bot):
     bot.label(NEW, says(F1="REJECTED"), reviews=[found()])
     bot.say("/ccx add more", Edit(failure=CAP))
