@@ -12,7 +12,7 @@ test: $(READY)
 	$(PYTEST) -n 3 -m "not slow and not container"
 
 test-slow: $(READY)
-	$(PYTEST) -n 3 -m slow
+	$(PYTEST) -n 4 --dist worksteal -m slow
 
 test-container: $(READY)
 	$(PYTEST) -m container
