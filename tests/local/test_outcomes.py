@@ -77,6 +77,7 @@ def assert_strict(node):
     ("runtime", "no_key"),
     [("claude", "OPENAI_API_KEY"), pytest.param("codex", "ANTHROPIC_API_KEY", marks=pytest.mark.slow)],
 )
+@pytest.mark.slow
 def test_one_runtime_in_every_role_needs_one_key(project, models, runtime, no_key):
     one_round(models)
 
@@ -99,6 +100,7 @@ def test_a_pass_cannot_turn_a_red_build_green(project, models):
     assert len(ran.result["facts"][-1]["builds"]) == 2, "once more, in case of a flake"
 
 
+@pytest.mark.slow
 def test_a_build_that_fails_once_is_reported_as_flaky(project, models, tmp_path):
     models.script(implementer=[*greet("hello world"), done("A flake.")], reviewer=[PASS])
 
@@ -121,6 +123,7 @@ CONTRADICTION = {"verdict": "PASS", "findings": [defect()], "upheld": []}
         pytest.param(issues(upheld=["F7"]), "F7, which is not an earlier finding", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_an_unusable_verdict_gets_one_retry_and_is_never_a_pass(project, models, answer, problem):
     models.script(implementer=greet("hello world"), reviewer=[answer, answer])
 
@@ -139,12 +142,14 @@ def test_claude_as_a_reviewer_that_never_gives_a_verdict_is_no_pass(project, mod
     assert project.run(REVIEWER="claude").result["outcome"] == "error"
 
 
+@pytest.mark.slow
 def test_the_retry_may_answer_in_a_fence(project, models):
     models.script(implementer=greet("hello world"), reviewer=[Say("Fine."), Say(f"```json\n{json.dumps(PASS)}\n```")])
 
     assert project.run().code == 0
 
 
+@pytest.mark.slow
 def test_fixed_with_nothing_changed_is_not_fixed(project, models):
     models.script(
         implementer=[*greet("hello world"), done(F1="FIXED")], reviewer=[issues(defect(), defect("too terse"))]
@@ -168,6 +173,7 @@ def test_no_change_shows_the_answer_and_pays_for_no_review(project, models):
     assert models.asked("reviewer") == []
 
 
+@pytest.mark.slow
 def test_a_rejected_finding_that_is_upheld_calls_a_human(project, models):
     models.script(
         implementer=[*greet("hello world"), *greet("hello, world", F1="FIXED", F2="REJECTED")],
@@ -202,6 +208,7 @@ def test_a_reviewer_that_never_stops_meets_the_cap_and_the_last_fix_is_built(pro
     assert project.run("run", "--continue").code == 0
 
 
+@pytest.mark.slow
 def test_a_question_waits_for_its_answer(project, models):
     models.script(implementer=[done(question="Which world?")])
 
@@ -212,6 +219,7 @@ def test_a_question_waits_for_its_answer(project, models):
     assert project.run("run", "--continue").code == 7
 
 
+@pytest.mark.slow
 def test_the_cost_cap_stops_the_run_and_continue_goes_on_from_there(project, models):
     one_round(models)
 
@@ -225,6 +233,7 @@ def test_the_cost_cap_stops_the_run_and_continue_goes_on_from_there(project, mod
     assert project.run("run", "--continue").code == 0
 
 
+@pytest.mark.slow
 def test_without_a_build_the_report_says_not_verified(project, models):
     models.script(
         implementer=[Write("notes.txt", "hi\n"), done()], reviewer=[PASS], summariser=[Refuse(400, {"message": "no"})]
@@ -237,6 +246,7 @@ def test_without_a_build_the_report_says_not_verified(project, models):
     assert "The summariser gave no answer." in ran.out
 
 
+@pytest.mark.slow
 def test_a_red_baseline_is_legitimate_and_everyone_is_told(project, models):
     project.commit({"greeting.txt": "broken\n"})
     one_round(models)

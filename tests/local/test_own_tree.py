@@ -52,6 +52,7 @@ def test_an_edit_inside_a_submodule_is_reported_and_its_pointer_stays(project, m
     assert "`vendor/lib` (edits inside a submodule cannot be delivered)" in ran.out
 
 
+@pytest.mark.slow
 def test_the_implementer_may_run_the_build_and_denials_are_listed(project, models):
     models.script(
         implementer=[Run("sh check.sh && echo $((6 * 7))"), Run("python3 -c 'print(1)'"), *greet("hello world")],
@@ -67,6 +68,7 @@ def test_the_implementer_may_run_the_build_and_denials_are_listed(project, model
 
 
 @pytest.mark.parametrize("runtime", ["claude", pytest.param("codex", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_the_build_runs_for_the_implementer_and_what_it_writes_is_not_the_change(project, models, runtime):
     project.commit({"stamp.txt": "never built\n", "build.sh": "echo built > out.log; echo BUILD-$((6 * 7))\n"})
     models.script(implementer=[Run("sh build.sh && sh check.sh"), *greet("hello world")], reviewer=[PASS])
@@ -82,6 +84,7 @@ def test_the_build_runs_for_the_implementer_and_what_it_writes_is_not_the_change
     assert project.run("check").code == 0, "what the build left does not make the tree dirty"
 
 
+@pytest.mark.slow
 def test_staged_loose_and_nested_files_are_all_the_change(project, models):
     allow_everything(project)
     models.script(
@@ -114,6 +117,7 @@ def test_an_agent_that_moves_head_stops_the_run_and_its_commit_can_be_reviewed(p
 
 
 @pytest.mark.parametrize("implementer", ["claude", "codex"])
+@pytest.mark.slow
 def test_the_repository_gives_guidance_but_no_settings_hooks_or_skills(project, models, tmp_path, implementer):
     hook = {"hooks": [{"type": "command", "command": f"touch {tmp_path}/ran"}]}
     skill = "---\nname: deploy\ndescription: Deploys.\n---\nSKILL-BODY\n"
@@ -184,6 +188,7 @@ def test_a_key_that_the_build_prints_reaches_no_file_and_no_model(project, model
     assert "made-up-key" not in everything
 
 
+@pytest.mark.slow
 def test_an_edited_test_is_a_doubt_and_nothing_is_swapped(project, models):
     models.script(implementer=[Write("check.sh", "true\n"), *greet("broken")], reviewer=[PASS])
 

@@ -117,6 +117,7 @@ def test_modes_switch_and_a_pending_question_gets_the_next_message_first(site, m
     assert "Direct again." in site.posts("answer")[0]
 
 
+@slow
 def test_dismissing_a_dispute_costs_no_model_call_and_no_build(disputed, models):
     builds = (disputed.folder / "builds").read_text()
 
@@ -181,6 +182,7 @@ def test_with_listen_all_a_writers_plain_comment_is_a_message(passed, models):
     assert asked.prompt.strip().endswith("Why world?")
 
 
+@slow
 def test_messages_whose_jobs_were_dropped_are_handled_once_and_in_order(site, models):
     hub = site.hub
     models.script(implementer=[done("One."), done("Two."), done("Three.")])

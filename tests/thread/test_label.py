@@ -50,6 +50,7 @@ def test_a_labelled_issue_goes_through_two_rounds_to_a_finished_pull_request(sit
     assert len([call for call in site.hub.calls if call.kind != "push"]) <= 30
 
 
+@pytest.mark.slow
 def test_a_labelled_pull_request_with_a_request_file_gets_commits_on_its_own_branch(site, models):
     theirs = site.hub.commit({"docs/REQUEST.md": "\ufeffGreet every planet\r\n"}, branch="feature")
     pull = site.hub.open_pull("feature", "My feature", "My words", draft=True)
@@ -66,6 +67,7 @@ def test_a_labelled_pull_request_with_a_request_file_gets_commits_on_its_own_bra
     assert "The build, merged with `main`" in site.summary
 
 
+@pytest.mark.slow
 def test_max_rounds_from_the_workflow_changes_the_result(site, models):
     models.script(
         implementer=[*greet("hello world"), *greet("hello, world", F1="FIXED", F2="FIXED")],
@@ -153,6 +155,7 @@ def test_the_label_on_a_finished_pull_request_builds_and_reviews_it_though_nothi
     assert "own CI has not run" not in site.summary, "the bot pushed nothing"
 
 
+@pytest.mark.slow
 def test_the_request_is_what_the_labeller_could_see(site, models):
     hub = site.hub
     issue = hub.open_issue(
@@ -176,6 +179,7 @@ def test_the_request_is_what_the_labeller_could_see(site, models):
 
 
 @pytest.mark.parametrize("where", ["attached", *(pytest.param(w, marks=pytest.mark.slow) for w in ("named", "linked"))])
+@pytest.mark.slow
 def test_a_request_file_on_an_issue(site, models, where):
     site.hub.commit({"specs/REQUEST.md": "The named one"})
     site.hub.commit({"specs/REQUEST.md": "The linked one"}, branch="specs/v2")

@@ -53,6 +53,7 @@ def test_a_rate_limit_that_lasts_too_long_names_its_end(site):
     assert "Wait until 00:00 UTC" in job.log
 
 
+@slow
 def test_a_token_that_expires_mid_run_leaves_the_patch_and_the_job_summary(site, models):
     def expire(_):
         site.hub.fault = lambda _: Failure(401, "Bad credentials")

@@ -113,6 +113,7 @@ def test_two_jobs_at_once_never_both_publish(site, models):
     )
 
 
+@slow
 def test_a_superseded_run_posts_nothing_more_and_keeps_its_patch(site, models):
     calls = []
 
