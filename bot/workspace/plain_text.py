@@ -9,7 +9,7 @@ _TO_LINE_START = re.compile(r"\x1b\[[01]?G")
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
 _OVERWRITTEN = re.compile(r"^[^\n]*\r(?=[^\r\n])", re.MULTILINE)
 _BACKSPACES = re.compile(r"(\x08+)")
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]+")  # by runs, since each match costs memory
 _GAP = re.compile(rb"\n\[([\d,]{1,20}) bytes left out\]\n")
 
 
