@@ -3,6 +3,7 @@
 It runs alone, as the agent's user, on the standard library: `file_tools.py TREE [OTHER FOLDER ...]`.
 """
 
+import contextlib
 import itertools
 import json
 import os
@@ -122,4 +123,7 @@ def serve(tools: FileTools) -> None:
 
 
 if __name__ == "__main__":
+    # Codex waits two seconds for a server's own process group to end. The bot ends the CLI's group anyway.
+    with contextlib.suppress(OSError):
+        os.setpgid(0, os.getpgid(os.getppid()))
     serve(FileTools(sys.argv[1:]))

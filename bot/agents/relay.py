@@ -3,8 +3,10 @@
 It runs alone, as the agent's user, on the standard library: `relay.py FILE`, where the file holds a port and a key.
 """
 
+import contextlib
 import http.client
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -19,4 +21,7 @@ def relay(port: int, key: str) -> None:
 
 
 if __name__ == "__main__":
+    # Codex waits two seconds for a server's own process group to end. The bot ends the CLI's group anyway.
+    with contextlib.suppress(OSError):
+        os.setpgid(0, os.getpgid(os.getppid()))
     relay(*json.loads(Path(sys.argv[1]).read_text()))
