@@ -150,11 +150,19 @@ class StateRef:
         self._job = None
         self._released.set()
         try:
-            self._swap(self._copy())
+            self._save_for_the_last_time()
         except GitRefused:
             self._swap(self._saved)
             raise
         self._draft.discard()
+
+    def _save_for_the_last_time(self) -> None:
+        """Any other refused push is made up for by the next one."""
+        try:
+            self._swap(self._copy())
+        except GitRefused as refusal:
+            log.warning("the last push is tried once more: %s", refusal)
+            self._swap(self._copy())
 
     def start_history_afresh(self, state: State) -> None:
         """With the next push, so that GitHub can forget all the earlier states and sessions."""

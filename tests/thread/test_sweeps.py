@@ -36,7 +36,7 @@ def refusals(story):
     groups = {}
     for name in own_calls(story):
         groups.setdefault(name[0] if is_routine(story, name[0]) else name, []).append(name)
-    return [names for names in groups.values() if names != [last_push(story)]]
+    return list(groups.values())
 
 
 def refuse(played, *names):
@@ -103,10 +103,11 @@ def test_after_each_refusal_continue_repeats_nothing(story, share):
             assert played.repeated_turns() == []
 
 
-def test_a_refusal_of_the_last_push_loses_only_the_summarisers_words():
+def test_a_second_refusal_of_the_last_push_loses_only_the_summarisers_words():
     """They have no push of their own. So `/ccx continue` asks for them again, and answers with the result."""
     with playing(TwoRounds) as played:
-        refuse(played, last_push(TwoRounds))
+        kind, number = last_push(TwoRounds)
+        refuse(played, (kind, number), (kind, number + 1))
         assert played.start().wait().outcome == "passed"
 
         assert played.go_on().outcome == "passed"
