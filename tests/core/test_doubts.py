@@ -4,7 +4,14 @@ import pytest
 
 from ccx_loop.core.change import Merge, RaisedDoubt, WorkflowEdits
 from ccx_loop.core.checks import Failed, Inconclusive, Passed, TestEdits
-from ccx_loop.core.doubts import acceptable_doubts, doubts_for_implementer, is_red, raise_doubts, standing_doubts
+from ccx_loop.core.doubts import (
+    acceptable_doubts,
+    doubts_for_implementer,
+    is_red,
+    mark_doubts_shown,
+    raise_doubts,
+    standing_doubts,
+)
 from ccx_loop.core.files import LeftOut
 from support.facts import GREEN, HANGS, RED, UNLOADED, build, change, checks, counts, finding, reproducer, review, run
 
@@ -14,6 +21,7 @@ MARKED = TestEdits(switched_off=["t.py::y"])
 TWO = build("a::x a::y")
 COUNTED = build(counts(2))
 OLD_FAILURE = build("a::x !a::old")
+NO_IMPORT = build("?a.py", failed_to_load=True)
 NAMELESS_RED = build(None, exit_code=1)
 
 
@@ -97,6 +105,8 @@ DOUBTS = {
     "a red merge": (merged(build=RED, tip_build=GREEN), {"merge": {"a::x"}}),
     "a red merge without names": (merged(build=NAMELESS_RED, tip_build=GREEN), {"merge": {"tip"}}),
     "a red merge, and no control": (merged(build=RED), {"merge": {"a::x"}}),
+    "the target hangs too": (merged(build=HANGS, tip_build=HANGS), {}),
+    "the target cannot load either": (merged(build=NO_IMPORT, tip_build=NO_IMPORT), {}),
     "the target's own failure": (merged(build=RED, tip_build=RED), {}),
     "a red target without names": (merged(build=RED, tip_build=NAMELESS_RED), {}),
     "a merge that no longer loads": (merged(build=UNLOADED, tip_build=OLD_FAILURE), {"merge": {"tip"}}),
@@ -182,3 +192,12 @@ ACCEPTED = [earlier("a::old", kind="old_failures", accepted=True)]
 )
 def test_only_bases_own_failures_can_be_accepted(facts, red):
     assert is_red(facts, run()) == red
+
+
+def test_a_summary_shows_the_doubts_that_stand_and_unshows_none():
+    raised = [earlier("g", shown=True), earlier("h", id="D2"), earlier("f", id="D3")]
+    facts = change(left_out=[LeftOut(path="f", why="ignored")], doubts=raised)
+
+    mark_doubts_shown(facts, run())
+
+    assert [doubt.shown for doubt in facts.doubts] == [True, False, True]

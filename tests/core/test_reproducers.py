@@ -149,3 +149,16 @@ def test_a_review_is_dated_by_the_last_turn_and_keeps_the_build_that_it_saw(buil
 
     assert round.build == next(iter(builds), None)
     assert (facts.findings[0].events[0].turn, facts.findings[0].reproducer) == (7, None)
+
+
+@pytest.mark.parametrize(
+    ("events", "commit", "falsely"),
+    [("dropped", "head", True), ("dropped", "earlier", False), ("fixed upheld", "head", False)],
+)
+def test_a_finding_is_falsely_closed_only_if_it_is_closed_on_other_code(events, commit, falsely):
+    closed = finding(*events.split(), reproducer=reproducer("earlier", earlier=RED, head=RED))
+    closed.events[-1].commit = commit
+
+    assert closed.falsely_closed_on("head") == falsely
+    assert not finding("dropped").called_fixed
+    assert not finding("fixed").falsely_closed_on("head")

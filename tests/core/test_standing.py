@@ -120,3 +120,29 @@ def test_a_build_in_brief_keeps_only_what_tells_of_a_failure():
 )
 def test_the_build_as_seen_from_the_root(verify, folder, expected):
     assert Commands(verify=verify, folder=folder).verify_from_root == expected
+
+
+CUT_SHORT = turn(finished=False)
+
+
+@pytest.mark.parametrize(
+    ("turns", "expected"),
+    [
+        ([CUT_SHORT], True),
+        ([turn(before="head", finished=False), MESSAGE], True),
+        ([CUT_SHORT, turn("message")], False),
+        ([CUT_SHORT, turn()], False),
+        ([turn("review", finished=False)], False),
+        ([], False),
+    ],
+)
+def test_whether_the_request_is_still_owed(turns, expected):
+    assert change(turns=turns).request_was_cut_short == expected
+
+
+@pytest.mark.parametrize(("dropped_in", "counts"), [(1, True), (2, False)])
+def test_a_review_is_void_once_a_later_one_has_closed_a_finding(dropped_in, counts):
+    facts = change(findings=[finding("dropped")])
+    facts.findings[0].events[-1].round = dropped_in
+
+    assert (facts.review is not None) == counts

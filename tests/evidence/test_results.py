@@ -41,6 +41,10 @@ NOTHING = Comparison()
         ("p::TestX p::TestX/a", "p::TestX p::TestX/b", NOTHING),
         ("a::x", "-a::x", Comparison(none_ran=True)),
         ("a::x -a::y[1] a::y[2]", "a::x -b::y[1] a::y[2]", NOTHING),
+        ("a::x", "a::x::sub", Comparison(new=("a::x::sub",))),
+        ("a::x a::y", "a::y -a::x::sub", Comparison(gone=("a::x",), new_skipped=("a::x::sub",))),
+        ("a::x a::x::sub", "a::x::sub", Comparison(gone=("a::x",))),
+        ("a::x !m.Class", "a::x m.Class.Inner::y", NOTHING),
         ("a::x a::y", "a::x a::y.z", Comparison(gone=("a::y",), new=("a::y.z",))),
         ("a::x !a.test.js", "a::x b::y", NOTHING),
         ("!a::x a::y", "a::x !a::y -a::z", NOTHING),
@@ -216,3 +220,19 @@ def test_a_changes_own_tests_are_the_added_and_the_changed():
     assert TestEdits(written=["old"]).own_tests(named("a::old"), named("b::old")) == ["b::old"]
     assert edits.own_flakes(base, named("!a::generated"), head) == ["a::generated"]
     assert not counts(1, by_test={"a::x": "passed"}, partial=True).named
+
+
+@pytest.mark.parametrize(("written", "gone"), [([], ()), (["takes 54322"], ("a::takes 54321",))])
+def test_a_number_in_a_title_may_vary_unless_the_diff_wrote_it(written, gone):
+    assert compare(named("a::takes 54321"), named("a::takes 54322"), written=written).gone == gone
+
+
+@pytest.mark.parametrize(
+    ("speaks_of_no_skip", "base", "skipped"),
+    [(True, named("a::x", "-a::w"), ()), (False, named("a::x", "-a::w"), ("a::z",)), (True, named("a::x"), ("a::z",))],
+)
+def test_bases_own_rule_may_skip_a_new_test(speaks_of_no_skip, base, skipped):
+    edits = TestEdits(speaks_of_no_skip=speaks_of_no_skip)
+
+    assert edits.compare(base, named("a::x", "a::y", "-a::z")).new_skipped == skipped
+    assert edits.compare(None, named("a::x")) == NOTHING
